@@ -1,0 +1,1 @@
+"""Answers from Ollama, LM Studio, llama-server, vLLM or any OpenAI-compatible server."""

@@ -1,0 +1,1 @@
+"""The local engine: runs GGUF models with llama.cpp, and downloads them."""

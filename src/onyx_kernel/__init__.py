@@ -1,0 +1,61 @@
+"""The Onyx kernel. These names, with `hookspecs`, `contracts` and `testing`, are its interface."""
+
+from onyx_kernel._cli.terminal import Terminal, printable
+from onyx_kernel._doors.generating import Reply
+from onyx_kernel._egress import Confinement, Connection, Launch
+from onyx_kernel._errors import Cancelled, OnyxError, Refused
+from onyx_kernel._host import Host
+from onyx_kernel._onyx import Onyx
+from onyx_kernel._prompt import Context, Message, Prompt, Purpose, Request, Sampling, Usage
+from onyx_kernel._reports import Completion, Event, StatusItem
+from onyx_kernel._settings.setting import Scope, Setting
+from onyx_kernel._storage import StoredFile, replace_file
+from onyx_kernel._tool import Effect, Tool, ToolCall, ToolResult
+from onyx_kernel._turn import Cancellation, Turn
+from onyx_kernel._verdict import Verdict
+from onyx_kernel._workspace.view import Workspace
+from onyx_kernel.contracts import Backend, BackendOffer, Finish, Model, Sandbox
+from onyx_kernel.hookspecs import hookimpl, hookspec
+
+__all__ = [
+    "Backend",
+    "BackendOffer",
+    "Cancellation",
+    "Cancelled",
+    "Completion",
+    "Confinement",
+    "Connection",
+    "Context",
+    "Effect",
+    "Event",
+    "Finish",
+    "Host",
+    "Launch",
+    "Message",
+    "Model",
+    "Onyx",
+    "OnyxError",
+    "Prompt",
+    "Purpose",
+    "Refused",
+    "Reply",
+    "Request",
+    "Sampling",
+    "Sandbox",
+    "Scope",
+    "Setting",
+    "StatusItem",
+    "StoredFile",
+    "Terminal",
+    "Tool",
+    "ToolCall",
+    "ToolResult",
+    "Turn",
+    "Usage",
+    "Verdict",
+    "Workspace",
+    "hookimpl",
+    "hookspec",
+    "printable",
+    "replace_file",
+]

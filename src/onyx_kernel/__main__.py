@@ -1,0 +1,3 @@
+from onyx_kernel._cli.root import main
+
+main()

@@ -1,0 +1,152 @@
+"""The kernel's own commands. They run even while the doors are closed."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from onyx_kernel._errors import OnyxError
+from onyx_kernel._reports import StatusItem
+from onyx_kernel._settings.layers import nearest
+from onyx_kernel._settings.setting import AI_DISABLED
+from onyx_kernel._workspace.config_file import read_config_file
+from onyx_kernel._workspace.patterns import NO_AI_FILE
+
+if TYPE_CHECKING:
+    from onyx_kernel._onyx import Onyx
+
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def parse_value(text: str) -> Any:
+    """A value as typed on the command line: JSON, or else a string."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+@click.command()
+@_as_json
+@click.pass_obj
+def plugins(onyx: Onyx, as_json: bool) -> None:
+    """List the plugins and their hooks."""
+    if as_json:
+        rows = [
+            {"name": p.name, "version": p.version, "hooks": p.hooks, "error": p.error}
+            for p in onyx._plugins.all
+            if not p.disabled
+        ]
+        onyx.host.show(json.dumps(rows), "json")
+        return
+    for plugin in onyx._plugins.all:
+        state = f"FAILED: {plugin.error}" if plugin.error else ", ".join(plugin.hooks)
+        onyx.host.show(
+            f"{plugin.name} {plugin.version}: {'disabled' if plugin.disabled else state}"
+        )
+
+
+@click.group()
+def config() -> None:
+    """Read and change settings."""
+
+
+@config.command("get")
+@click.argument("key")
+@click.pass_obj
+def get_setting(onyx: Onyx, key: str) -> None:
+    """Print a setting's value as JSON, and say where it comes from."""
+    entry = onyx.settings._resolved().entries.get(key.lower())
+    if entry is None:
+        raise OnyxError(f"{key} is not a setting.{nearest(key, onyx.settings._known)}")
+    onyx.host.show(json.dumps(entry.value, default=str), "json")
+    onyx.host.notify(f"From: {entry.origin}")
+
+
+@config.command("set")
+@click.argument("key")
+@click.argument("value")
+@click.option("--workspace", is_flag=True, help="Write the project's .onyx/settings.json.")
+@click.pass_obj
+def set_setting(onyx: Onyx, key: str, value: str, workspace: bool) -> None:
+    """Save a setting. VALUE is JSON, or else a string."""
+    path = onyx.settings.save(key, parse_value(value), workspace=workspace)
+    origin = onyx.settings._resolved().entries[key.lower()].origin
+    outranked = "" if origin == str(path) else f" The value in use still comes from: {origin}."
+    onyx.host.notify(f"Saved in {path}.{outranked}")
+
+
+@config.command("list")
+@_as_json
+@click.pass_obj
+def list_settings(onyx: Onyx, as_json: bool) -> None:
+    """List every setting, with its value and origin."""
+    known = onyx.settings._known
+    rows = [
+        {
+            "key": entry.key,
+            "value": entry.value,
+            "origin": entry.origin,
+            "description": known[name].description if name in known else "No plugin reads this.",
+        }
+        for name, entry in sorted(onyx.settings._resolved().entries.items())
+    ]
+    if as_json:
+        onyx.host.show(json.dumps(rows, default=str), "json")
+        return
+    for row in rows:
+        value = json.dumps(row["value"], default=str)
+        onyx.host.show(f"{row['key']} = {value}  ({row['origin']})\n    {row['description']}")
+
+
+@click.command()
+@click.option("--revoke", is_flag=True, help="Stop trusting it.")
+@click.pass_obj
+def trust(onyx: Onyx, revoke: bool) -> None:
+    """Trust this project's own settings and rules."""
+    onyx.workspace.trust.record(trusted=not revoke)
+    onyx.host.show(f"{onyx.workspace.root} is {'not trusted' if revoke else 'trusted'}.")
+
+
+@click.command()
+@_as_json
+@click.pass_obj
+def status(onyx: Onyx, as_json: bool) -> None:
+    """Show the state of Onyx in this workspace."""
+    items = onyx.status()
+    if as_json:
+        onyx.host.show(json.dumps([{"name": i.name, "text": i.text} for i in items]), "json")
+    else:
+        onyx.host.show("\n".join(item.text for item in items))
+    for obstacle in onyx._obstacles():
+        onyx.host.notify(obstacle)
+
+
+@click.command()
+@click.argument("state", type=click.Choice(["on", "off"], case_sensitive=False))
+@click.pass_obj
+def ai(onyx: Onyx, state: str) -> None:
+    """Turn every AI feature on or off for this workspace."""
+    if state == "off" or onyx.settings[AI_DISABLED]:
+        onyx.settings.save(AI_DISABLED.key, state == "off", workspace=True)
+    if onyx.settings[AI_DISABLED] != (state == "off"):
+        origin = onyx.settings.origin(AI_DISABLED)
+        raise OnyxError(f"AI is not {state} yet: {AI_DISABLED.key} is also set in {origin}.")
+    onyx.host.show(f"AI is {state} in {onyx.workspace.root}.")
+
+
+def kernel_status(onyx: Onyx) -> list[StatusItem]:
+    if onyx._obstacles():
+        state = "blocked"
+    elif onyx.settings[AI_DISABLED]:
+        state = "off"
+    else:
+        lines = read_config_file(onyx.workspace.root / NO_AI_FILE).lstrip("\ufeff").splitlines()
+        state = "limited" if any(line.strip()[:1] not in "#!" for line in lines) else "on"
+    trusted = "trusted" if onyx.workspace.trust.granted else "not trusted"
+    return [StatusItem("ai", f"AI: {state}"), StatusItem("trust", f"Folder: {trusted}")]
+
+
+COMMANDS = (plugins, config, trust, status, ai)

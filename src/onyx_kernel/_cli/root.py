@@ -1,0 +1,115 @@
+"""The `onyx` command: builds the kernel, finds the subcommand, and turns errors into exit codes."""
+
+import errno
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from onyx_kernel._cli.builtin import parse_value
+from onyx_kernel._cli.terminal import Terminal
+from onyx_kernel._errors import Cancelled, OnyxError, describe
+from onyx_kernel._first_party import owner_of_command
+from onyx_kernel._onyx import Onyx
+from onyx_kernel._settings.setting import checked
+
+
+class Root(click.Group):
+    def __init__(self, build: Callable[..., Onyx]) -> None:
+        super().__init__(
+            "onyx",
+            help="A private coding assistant that runs on your own machine.",
+            context_settings={"help_option_names": ["-h", "--help"]},
+            params=[
+                click.Option(
+                    ["-C", "folder"],
+                    type=click.Path(exists=True, file_okay=False),
+                    metavar="DIR",
+                    is_eager=True,
+                    help="Run as if started in DIR.",
+                ),
+                click.Option(
+                    ["-s", "settings"],
+                    multiple=True,
+                    metavar="KEY=VALUE",
+                    callback=_parse_settings,
+                    is_eager=True,
+                    help="Override a setting. VALUE is JSON, or else a string.",
+                ),
+            ],
+        )
+        click.version_option(package_name="onyx-kernel", message="onyx %(version)s")(self)
+        self._build = build
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self._commands(ctx))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        command = self._commands(ctx).get(cmd_name)
+        if command is None:
+            ctx.obj._check_open()  # The command may belong to the plugin that failed to load.
+            if owner := owner_of_command(cmd_name):
+                raise OnyxError(
+                    f"`onyx {cmd_name}` needs the plugin {owner}. Install or enable it."
+                )
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _reported():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _reported():
+            return super().invoke(ctx)
+
+    def _commands(self, ctx: click.Context) -> dict[str, click.Command]:
+        if ctx.obj is None:
+            overrides = ctx.params.get("settings") or {}
+            folder = ctx.params.get("folder")
+            onyx = self._build(folder if isinstance(folder, str) else ".", settings=overrides)
+            ctx.obj = ctx.with_resource(onyx)
+            _check_overrides(onyx, overrides)
+            ctx.meta["onyx.commands"] = onyx.commands()
+        commands: dict[str, click.Command] = ctx.meta["onyx.commands"]
+        return commands
+
+
+def _parse_settings(ctx: click.Context, _: object, pairs: tuple[str, ...]) -> dict[str, object]:
+    split = [pair.partition("=") for pair in pairs]
+    if not all(key and equals for key, equals, _ in split):
+        raise click.BadParameter("write it as KEY=VALUE")
+    return {key: parse_value(value) for key, _, value in split}
+
+
+def _check_overrides(onyx: Onyx, overrides: dict[str, object]) -> None:
+    """A bad value in a file is skipped, but one that was just typed is wrong usage."""
+    for key, value in overrides.items():
+        if setting := onyx.settings._known.get(key.lower()):
+            try:
+                checked(setting, value)
+            except ValueError as error:
+                raise click.UsageError(f"{key} {error}.") from None
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except (click.ClickException, click.exceptions.Exit):
+        raise
+    except (KeyboardInterrupt, click.Abort):
+        raise click.exceptions.Exit(Cancelled.exit_code) from None
+    except Exception as error:
+        # click ends quietly when the reader of stdout has gone.
+        if getattr(error, "errno", None) == errno.EPIPE or os.environ.get("ONYX_DEBUG"):
+            raise
+        Terminal().notify(f"onyx: {describe(error)}")
+        raise click.exceptions.Exit(
+            error.exit_code if isinstance(error, OnyxError) else 1
+        ) from None
+
+
+def main() -> None:
+    Root(lambda folder, settings: Onyx(folder, settings=settings, host=Terminal()))()

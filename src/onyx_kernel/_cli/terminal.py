@@ -1,0 +1,79 @@
+"""The terminal as a `Host`. Results go to stdout, and all else to stderr."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from onyx_kernel._host import Host
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]|\r(?!\n)")
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def printable(text: str) -> str:
+    """`text` with control characters shown as symbols, so that it cannot drive a terminal."""
+    return _UNPRINTABLE.sub(lambda m: chr(0x2400 + ord(m[0])) if m[0] < " " else "\ufffd", text)
+
+
+class Terminal(Host):
+    def confirm(self, question: str) -> bool:
+        return _attended() and click.confirm(printable(question), err=True)
+
+    def choose(self, question: str, options: Sequence[str]) -> str | None:
+        if not _attended():
+            return None
+        self.notify("\n".join([question, *(f"  {n}. {o}" for n, o in enumerate(options, 1))]))
+        number: int = click.prompt("Choice", 1, type=click.IntRange(1, len(options)), err=True)
+        return options[number - 1]
+
+    def notify(self, message: str) -> None:
+        click.echo(_erase_line() + printable(message), err=True)
+
+    @contextmanager
+    def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
+        """One line that rewrites itself; in a log, a line every five seconds."""
+        live = sys.stderr.isatty()
+        interval = 0.1 if live else 5
+        due = time.monotonic() + interval
+
+        def report(done: int, total: int) -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                due = time.monotonic() + interval
+                line = f"{printable(label)}: {100 * done // max(total, 1)}%"
+                click.echo(_erase_line() + line, err=True, nl=not live)
+
+        if live:
+            click.echo(_erase_line() + printable(label), err=True, nl=False)
+        try:
+            yield report
+        finally:
+            click.echo(_erase_line(), err=True, nl=False)
+
+    def show(self, text: str, syntax: str | None = None) -> None:
+        lines = printable(text).removesuffix("\n").split("\n")
+        if syntax == "diff":
+            lines = [click.style(line, fg=_DIFF_COLOURS.get(line[:1])) for line in lines]
+        click.echo("\n".join(lines))
+
+    def stream(self, pieces: Iterable[str]) -> None:
+        last = "\n"
+        try:
+            for piece in pieces:
+                last = piece or last
+                click.echo(printable(piece.replace("\r", "")), nl=False)
+        finally:
+            if not last.endswith("\n"):
+                click.echo()
+
+
+def _attended() -> bool:
+    return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _erase_line() -> str:
+    return "\r\x1b[K" if sys.stderr.isatty() else ""

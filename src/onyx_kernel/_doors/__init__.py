@@ -1,0 +1,1 @@
+"""The doors to models, tools, the network and child processes."""

@@ -1,0 +1,43 @@
+"""Asks a deciding hook. Whatever goes wrong in one counts as a denial."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from onyx_kernel._errors import Cancelled, Refused, describe
+from onyx_kernel._verdict import Verdict
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from onyx_kernel._host import Host
+    from onyx_kernel._onyx import Onyx
+
+
+def answers(onyx: Onyx, hook: str, valid: tuple[type, ...], **arguments: object) -> list[Any]:
+    given: list[Any] = []
+    for plugin, call in onyx._plugins.implementations(hook):
+        try:
+            answer = call(onyx=onyx, **arguments)
+            if answer is not None and not isinstance(answer, valid):
+                raise TypeError(f"{answer!r} is not an answer to {hook}")
+        except Cancelled:
+            raise
+        except Refused as refusal:
+            answer = Verdict("deny", str(refusal))
+        except Exception as error:
+            answer = Verdict("deny", f"The plugin {plugin} failed in {hook} ({describe(error)}).")
+        if isinstance(answer, Verdict) and not answer.reason:
+            answer = Verdict(answer.decision, f"The plugin {plugin} says {answer.decision}.")
+        if answer is not None:
+            given.append(answer)
+    return given
+
+
+def enforce(given: Iterable[object], host: Host) -> None:
+    """Raise `Refused` on any denial, or on a question that the user does not say yes to."""
+    verdicts = [answer for answer in given if isinstance(answer, Verdict)]
+    for verdict in sorted(verdicts, key=lambda verdict: verdict.decision != "deny"):
+        asks = verdict.decision == "ask"
+        if verdict.decision == "deny" or (asks and not host.confirm(f"{verdict.reason} Go on?")):
+            raise Refused(verdict.reason)

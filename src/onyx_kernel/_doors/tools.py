@@ -1,0 +1,61 @@
+"""The door to tools."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING
+
+from onyx_kernel._doors.deciding import answers
+from onyx_kernel._errors import Cancelled, Refused, describe
+from onyx_kernel._reports import Event
+from onyx_kernel._tool import Effect, ToolResult
+from onyx_kernel._verdict import Verdict, strictest
+
+if TYPE_CHECKING:
+    from onyx_kernel._onyx import Onyx
+    from onyx_kernel._tool import Tool, ToolCall
+    from onyx_kernel._turn import Turn
+
+
+def call_tool(onyx: Onyx, call: ToolCall, turn: Turn) -> ToolResult:
+    turn.cancellation.check()
+    tool = next((tool for tool in onyx.tools(turn) if tool.name == call.name), None)
+    if tool is None:
+        return _refusal(f"There is no tool named {call.name}.")
+    verdict = _decide(onyx, call, tool, turn)
+    if verdict.decision == "allow":
+        result = _run(call, tool, turn, verdict)
+    else:
+        result = _refusal(verdict.reason)
+    net = tool.effect is Effect.NETWORK
+    onyx.emit(Event("agent_tool", name=tool.name, outcome=result.verdict.decision, net=net))
+    return result
+
+
+def _decide(onyx: Onyx, call: ToolCall, tool: Tool, turn: Turn) -> Verdict:
+    unanswered = Verdict(
+        "allow" if tool.effect is Effect.READ else "ask", f"Its effect is: {tool.effect.value}."
+    )
+    given = answers(onyx, "on_tool_call", (Verdict,), call=call, tool=tool, turn=turn)
+    verdict = strictest(given, unanswered)
+    if verdict.decision != "ask":
+        return verdict
+    arguments = json.dumps(dict(call.arguments), ensure_ascii=False)
+    if turn.host.confirm(f"Run {call.name} {arguments}? {verdict.reason}"):
+        return Verdict("allow", "The user approved it.")
+    return Verdict("deny", f"The user did not approve it. {verdict.reason}")
+
+
+def _run(call: ToolCall, tool: Tool, turn: Turn, verdict: Verdict) -> ToolResult:
+    try:
+        return ToolResult(str(tool.run(call, turn)), verdict)
+    except Cancelled:
+        raise
+    except Refused as refusal:
+        return _refusal(str(refusal))
+    except Exception as error:
+        return ToolResult(f"{tool.name} failed: {describe(error)}", verdict, failed=True)
+
+
+def _refusal(reason: str) -> ToolResult:
+    return ToolResult(f"Refused: {reason}", Verdict("deny", reason), failed=True)

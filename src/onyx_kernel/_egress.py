@@ -1,0 +1,74 @@
+"""The ways out of this process: a connection, or a child."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from attrs import field, frozen
+
+
+@frozen
+class Connection:
+    """`host` is as written in the URL: it has not been looked up."""
+
+    host: str
+    port: int
+    purpose: str
+
+    @property
+    def is_loopback(self) -> bool:
+        """True for `localhost` and loopback addresses; false for `0.0.0.0` and other names."""
+        from ipaddress import ip_address
+
+        try:
+            return self.host.lower() == "localhost" or ip_address(self.host).is_loopback
+        except ValueError:
+            return False
+
+
+def _arguments(argv: Iterable[str]) -> tuple[str, ...]:
+    return tuple(argv)
+
+
+@frozen
+class Launch:
+    """A child process. `env` is laid over this process's environment."""
+
+    argv: tuple[str, ...] = field(converter=_arguments)
+    purpose: str
+    cwd: Path | None = field(default=None, kw_only=True)
+    env: Mapping[str, str] = field(factory=dict, kw_only=True)
+    foreign: bool = field(default=True, kw_only=True)
+    """False when the plugin itself chose the program; true when a model or a project did."""
+
+
+@frozen(kw_only=True)
+class Confinement:
+    """Limits on a child. `writable=None` leaves writing alone; `()` forbids it everywhere.
+
+    If no sandbox can impose them, the child is refused when they are `required`, and otherwise
+    runs unconfined.
+    """
+
+    network: bool = True
+    writable: tuple[Path, ...] | None = None
+    hidden: tuple[Path, ...] = ()
+    required: bool = True
+
+    def __and__(self, other: "Confinement") -> "Confinement":
+        """The confinement that permits only what both permit."""
+        if self.writable is None or other.writable is None:
+            writable = other.writable if self.writable is None else self.writable
+        else:
+            writable = _inside(self.writable, other.writable) + _inside(
+                other.writable, self.writable
+            )
+        return Confinement(
+            network=self.network and other.network,
+            writable=writable and tuple(dict.fromkeys(writable)),
+            hidden=tuple(dict.fromkeys(self.hidden + other.hidden)),
+            required=self.required or other.required,
+        )
+
+
+def _inside(paths: tuple[Path, ...], folders: tuple[Path, ...]) -> tuple[Path, ...]:
+    return tuple(path for path in paths if any(path.is_relative_to(f) for f in folders))

@@ -1,0 +1,23 @@
+"""The failures that reach a user as a message and an exit code, never as a traceback."""
+
+
+class OnyxError(Exception):
+    """Something failed. The message says what, to which file, and what to do next."""
+
+    exit_code = 1
+
+
+class Refused(OnyxError):
+    """A policy said no: a guard, a hidden file, the kill switch or a closed door."""
+
+    exit_code = 3
+
+
+class Cancelled(OnyxError):
+    """The turn was cancelled before there was a reply."""
+
+    exit_code = 130
+
+
+def describe(error: BaseException) -> str:
+    return str(error) if isinstance(error, OnyxError) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,36 @@
+"""What Onyx's own plugins provide, so that the kernel can name the one that is missing."""
+
+_COMMANDS = {
+    "onyx-chat": "ask chat apply changes commit-message pr-description tests",
+    "onyx-models": "models",
+    "onyx-external": "external",
+    "onyx-airgap": "airgap log",
+    "onyx-rag": "index search",
+    "onyx-agent": "permissions worktree mcp memory",
+    "onyx-fim": "complete",
+    "onyx-editor": "lsp acp",
+    "onyx-license": "license",
+}
+
+_SETTING_PREFIXES = {
+    "onyx-chat": "onyxcode.chat. onyxcode.git.",
+    "onyx-external": "onyxcode.ai.external.",
+    "onyx-rag": "onyxcode.index. onyxcode.ai.rag.",
+    "onyx-fim": "onyxcode.autocomplete. onyxcode.ai.fimtemplate onyxcode.ai.speculativedecoding."
+    " onyxcode.ai.draftmax",
+    "onyx-models": "onyxcode.ai. onyxcode.onboarding.",
+    "onyx-airgap": "onyx.privacy.airgap onyx.privacy.activitylog. onyxcode.privacy.",
+    "onyx-agent": "onyxcode.agent.",
+    "onyx-license": "onyx.license.",
+}
+
+
+def owner_of_command(name: str) -> str | None:
+    return next((plugin for plugin, names in _COMMANDS.items() if name in names.split()), None)
+
+
+def owner_of_setting(key: str) -> str | None:
+    for plugin, prefixes in _SETTING_PREFIXES.items():
+        if key.lower().startswith(tuple(prefixes.split())):
+            return plugin
+    return None

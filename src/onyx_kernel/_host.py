@@ -1,0 +1,36 @@
+"""How Onyx speaks to a person, wherever it runs."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+
+class Host:
+    """A front end: a terminal, an editor or an embedding program.
+
+    This base class is a host with nobody behind it: it shows nothing and answers no.
+    Subclass it, and override what your front end can do. All text may come from a model or a
+    file, so display it as text.
+    """
+
+    def confirm(self, question: str) -> bool:
+        """Ask a yes-or-no question."""
+        return False
+
+    def choose(self, question: str, options: Sequence[str]) -> str | None:
+        """Ask for one of `options`. `None` means that nobody could be asked."""
+        return None
+
+    def notify(self, message: str) -> None:
+        """Tell the user something that is not the result, such as a warning."""
+
+    @contextmanager
+    def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
+        """Mark a long job. The job calls what this yields with `(done, total)`."""
+        yield lambda done, total: None
+
+    def show(self, text: str, syntax: str | None = None) -> None:
+        """Present a result. `syntax` is a hint, such as `"diff"` or `"markdown"`."""
+
+    def stream(self, pieces: Iterable[str]) -> None:
+        """Present a model's reply as it arrives. An override must read `pieces` to the end."""
+        self.show("".join(pieces), "markdown")

@@ -1,0 +1,252 @@
+"""The kernel object."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, cast
+
+import click
+
+from onyx_kernel._cli import builtin
+from onyx_kernel._doors import children, generating, tools
+from onyx_kernel._doors.deciding import answers, enforce
+from onyx_kernel._egress import Confinement, Connection, Launch
+from onyx_kernel._errors import Cancelled, OnyxError, Refused, describe
+from onyx_kernel._host import Host
+from onyx_kernel._plugins import Plugins, discover
+from onyx_kernel._reports import Event, StatusItem
+from onyx_kernel._services import Services
+from onyx_kernel._settings.setting import AI_DISABLED, DISABLED_PLUGINS
+from onyx_kernel._settings.store import Settings
+from onyx_kernel._tool import Tool
+from onyx_kernel._turn import Cancellation, Turn
+from onyx_kernel._verdict import Verdict
+from onyx_kernel._workspace.trust import Trust
+from onyx_kernel._workspace.view import Workspace, find_root
+
+if TYPE_CHECKING:
+    import subprocess
+    from collections.abc import Callable, Collection, Iterator, Mapping
+
+    import httpx2
+
+    from onyx_kernel._prompt import Prompt, Request
+    from onyx_kernel._tool import ToolCall, ToolResult
+    from onyx_kernel.contracts import Model
+
+T = TypeVar("T")
+
+
+class Onyx:
+    """Onyx for one workspace. It has no global state, so a program can hold several.
+
+    `workspace` is any folder of the project. `settings` outrank every file. `installed` limits
+    which installed plugins load, and `plugins` adds objects or modules by name. `python` is the
+    interpreter for child processes, for hosts whose `sys.executable` is not one.
+    """
+
+    def __init__(
+        self,
+        workspace: str | Path = ".",
+        *,
+        home: str | Path | None = None,
+        host: Host | None = None,
+        settings: Mapping[str, object] | None = None,
+        installed: Collection[str] | None = None,
+        plugins: Mapping[str, object] | None = None,
+        python: str | None = None,
+    ) -> None:
+        self.folder = Path(workspace).expanduser().resolve()
+        """Where Onyx was started. Paths that a user types are relative to this."""
+        root = find_root(self.folder)
+        self.home = (
+            Path(home or os.environ.get("ONYX_HOME") or "~/.onyxcode").expanduser().resolve()
+        )
+        digest = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+        self.project_home = self.home / "projects" / f"{root.name[:40]}-{digest}"
+        """Where plugins keep what they store about this project."""
+        self.host = host or Host()
+        self.python = python or sys.executable
+        trust = Trust(self.project_home, root)
+        self.settings = Settings(self.home, root, trust, settings or {})
+        self.workspace = Workspace(root, trust, root, self._check_ai_on)
+
+        self._plugins = Plugins(discover(installed, plugins or {}), self.settings[DISABLED_PLUGINS])
+        self._plugins.at_start_up("register_settings", self.settings._declare)
+        self.settings._plugins = {plugin.name for plugin in self._plugins.working()}
+        self._children = children.Children()
+        self._closing = ExitStack()
+        self._closing.callback(self._children.close)
+        for warning in self.settings._resolved().warnings:
+            self.host.notify(warning)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the services, newest first, and stop every child process."""
+        self._closing.close()
+
+    # The doors. The fourth is `self.workspace`.
+
+    def generate(self, prompt: Prompt) -> generating.Reply:
+        """Edit, guard and fit a copy of `prompt`, tell the user what was cut, and ask the model.
+
+        To go on after tool calls, add to the `steps` of `reply.request.prompt` and pass that.
+        """
+        self._check_ai_on()
+        request, backend = generating.prepare(self, prompt)
+        for part in request.usage:
+            if part.tokens_dropped:
+                prompt.turn.host.notify(
+                    f"To fit the context window, {part.tokens_dropped:,} of"
+                    f" {part.tokens + part.tokens_dropped:,} tokens were cut from {part.source}."
+                )
+        return generating.Reply(self, request, backend)
+
+    def preview(self, prompt: Prompt) -> Request:
+        """What `generate` would send. The model is loaded, to count tokens, but not asked."""
+        self._check_ai_on()
+        return generating.prepare(self, prompt)[0]
+
+    def call_tool(self, call: ToolCall, turn: Turn) -> ToolResult:
+        """Run a tool if the plugins and the user allow it. A refusal is a result, not an error."""
+        self._check_ai_on()
+        return tools.call_tool(self, call, turn)
+
+    def http(self, purpose: str = "", cancellation: Cancellation | None = None) -> httpx2.Client:
+        """A client, to be closed after use, whose requests raise `Refused` if a plugin denies."""
+        from onyx_kernel._doors.http import guarded_client
+
+        return guarded_client(self.check_connection, purpose, cancellation or Cancellation())
+
+    def check_connection(self, connection: Connection) -> None:
+        """Raise `Refused` unless it is allowed. For one that is made on Onyx's behalf."""
+        self._ask_egress(connection, connection.host)
+
+    def spawn(
+        self, launch: Launch, *, confine: Confinement | None = None, stderr: IO[bytes] | None = None
+    ) -> subprocess.Popen[bytes]:
+        """Start a child on pipes. It is killed at `close`, and must exit when its stdin ends."""
+        return self._children.start(self.approve(launch, confine=confine), stderr)
+
+    def approve(self, launch: Launch, *, confine: Confinement | None = None) -> Launch:
+        """The approved, confined form of `launch`, for a library that spawns by itself."""
+        given = [confine, *self._ask_egress(launch, Path(launch.argv[0]).name)]
+        return children.confined(self, launch, [a for a in given if isinstance(a, Confinement)])
+
+    # How plugins meet.
+
+    def new_turn(self, *, session: str | None = None, mode: str | None = None) -> Turn:
+        return Turn(workspace=self.workspace, host=self.host, session=session, mode=mode)
+
+    def model(self, turn: Turn) -> Model:
+        """The model that would answer. This loads it."""
+        self._check_ai_on()
+        return generating.open_backend(self, turn).model
+
+    def tools(self, turn: Turn) -> list[Tool]:
+        """In name order, so that a prompt's prefix stays the same."""
+        return sorted(self._gather("register_tools", Tool, turn=turn), key=lambda tool: tool.name)
+
+    def commands(self) -> dict[str, click.Command]:
+        """The one command tree that every front end offers. Run one with `obj=onyx`."""
+        found = [*self._gather("register_commands", click.Command), *builtin.COMMANDS]
+        return {str(command.name): command for command in found}
+
+    def status(self) -> list[StatusItem]:
+        return [*builtin.kernel_status(self), *self._gather("status_items", StatusItem)]
+
+    def find(self, kind: type[T]) -> T | None:
+        """The service of this type, or `None` if no plugin supplies one."""
+        return cast("T | None", self._services.find(kind))
+
+    def get(self, kind: type[T]) -> T:
+        if (service := self.find(kind)) is None:
+            raise OnyxError(f"No loaded plugin supplies {kind.__name__}.")
+        return service
+
+    def require_feature(self, feature: str) -> None:
+        """Raise `Refused`, with the plugin's reason, if `allows_feature` denies."""
+        self._check_open()
+        enforce(answers(self, "allows_feature", (Verdict,), feature=feature), self.host)
+
+    def emit(self, event: Event) -> None:
+        self.collect("on_event", event=event)
+
+    def collect(self, hook: str, **arguments: object) -> list[Any]:
+        """Call a hook of your own. Returns the answers that are not `None`; failures only warn."""
+        return self._collect(hook, lambda answer: [answer], arguments)
+
+    def _gather(self, hook: str, kind: type[T], **arguments: object) -> list[T]:
+        def items(answer: Any) -> list[T]:
+            listed = list(answer)
+            if all(isinstance(item, kind) for item in listed):
+                return listed
+            raise TypeError(f"it must return a list of {kind.__name__}")
+
+        return self._collect(hook, items, arguments)
+
+    def _collect(
+        self, hook: str, unpack: Callable[[Any], list[T]], arguments: Mapping[str, object]
+    ) -> list[T]:
+        results: list[T] = []
+        for plugin, call in self._plugins.implementations(hook):
+            with self._isolating(plugin, hook):
+                if (answer := call(onyx=self, **arguments)) is not None:
+                    results += unpack(answer)
+        return results
+
+    @contextmanager
+    def _isolating(self, plugin: str, hook: str) -> Iterator[None]:
+        try:
+            yield
+        except Cancelled:
+            raise
+        except Exception as error:
+            self.host.notify(f"The plugin {plugin} failed in {hook}: {describe(error)}")
+
+    @cached_property
+    def _services(self) -> Services:
+        factories = self._collect("register_services", lambda answer: list(answer.items()), {})
+        return Services(dict(factories), self._closing)
+
+    def _ask_egress(self, egress: Connection | Launch, name: str) -> list[Any]:
+        try:
+            self._check_open()
+            given = answers(self, "on_egress", (Verdict, Confinement), egress=egress)
+            enforce(given, self.host)
+        except Refused:
+            self.emit(Event("blocked", name=name, outcome=egress.purpose, net=True))
+            raise
+        return given
+
+    def _obstacles(self) -> list[str]:
+        """Why the doors are closed: something that may have been a guard is not at work."""
+        broken = [
+            f"The plugin {plugin.name} failed to load ({plugin.error}), and may be a guard."
+            f" Mend it, or add it to {DISABLED_PLUGINS.key}."
+            for plugin in self._plugins.all
+            if plugin.error
+        ]
+        return [*broken, *self.settings._resolved().unenforced.values()]
+
+    def _check_open(self) -> None:
+        if obstacles := self._obstacles():
+            raise Refused("\n".join(obstacles))
+
+    def _check_ai_on(self) -> None:
+        self._check_open()
+        if self.settings[AI_DISABLED]:
+            raise Refused(
+                f"AI is off in this workspace: {AI_DISABLED.key} is set in"
+                f" {self.settings.origin(AI_DISABLED)}. Run `onyx ai on` to turn it on."
+            )

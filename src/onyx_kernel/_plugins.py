@@ -1,0 +1,112 @@
+"""Finds plugins, and calls their hooks one at a time, so that each failure has an owner."""
+
+import inspect
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from importlib.metadata import entry_points
+from typing import Any
+
+import pluggy
+from attrs import define, field
+
+from onyx_kernel import hookspecs
+from onyx_kernel._errors import OnyxError, describe
+
+
+@define
+class Plugin:
+    name: str
+    version: str
+    load: Callable[[], object]
+    distribution: str = ""
+    disabled: bool = False
+    error: str | None = None
+    hooks: list[str] = field(factory=list)
+
+    def is_among(self, names: Collection[str]) -> bool:
+        mine = {_short(self.name), _short(self.distribution or self.name)}
+        return not mine.isdisjoint(map(_short, names))
+
+
+def _short(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name.strip()).lower().removeprefix("onyx-")
+
+
+def discover(only: Collection[str] | None, extra: Mapping[str, object]) -> list[Plugin]:
+    installed = [
+        Plugin(point.name, point.dist.version, point.load, point.dist.name)
+        for point in entry_points(group="onyx")
+        if point.dist
+    ]
+    return [
+        *(plugin for plugin in installed if only is None or plugin.is_among(only)),
+        *(Plugin(name, "", partial(extra.__getitem__, name)) for name in extra),
+    ]
+
+
+class Plugins:
+    def __init__(self, found: list[Plugin], disabled: Collection[str]) -> None:
+        self.all = sorted(found, key=lambda plugin: plugin.name)
+        self._manager = pluggy.PluginManager("onyx")
+        self._manager.add_hookspecs(hookspecs)
+        for plugin in self.all:
+            plugin.disabled = plugin.is_among(disabled)
+        for plugin in self.working():
+            with self._loading(plugin):
+                self._manager.register(plugin.load(), plugin.name)
+        self.at_start_up("register_hookspecs", self._manager.add_hookspecs)
+        for plugin in self.working():
+            with self._loading(plugin):
+                plugin.hooks = sorted(self._checked_hooks(plugin))
+
+    def working(self) -> list[Plugin]:
+        return [plugin for plugin in self.all if not plugin.disabled and not plugin.error]
+
+    def at_start_up(self, hook: str, accept: Callable[[Any], object]) -> None:
+        """Hand each plugin's answer to `accept`. A failure in either is a failure to load."""
+        for name, call in self.implementations(hook):
+            with self._loading(next(plugin for plugin in self.all if plugin.name == name)):
+                accept(call())
+
+    def implementations(self, hook: str) -> list[tuple[str, Callable[..., Any]]]:
+        """Each working plugin's name, and a function that takes all of the hook's arguments."""
+        working = {plugin.name for plugin in self.working()}
+        found: list[pluggy.HookImpl] = getattr(self._manager.hook, hook).get_hookimpls()
+        found.sort(key=lambda impl: (not impl.tryfirst, impl.trylast, impl.plugin_name))
+        return [
+            (impl.plugin_name, partial(_call, impl.function))
+            for impl in found
+            if impl.plugin_name in working
+        ]
+
+    @contextmanager
+    def _loading(self, plugin: Plugin) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            plugin.error = describe(error)
+
+    def _checked_hooks(self, plugin: Plugin) -> Iterator[str]:
+        for caller in self._manager.get_hookcallers(self._manager.get_plugin(plugin.name)) or ():
+            for impl in caller.get_hookimpls():
+                if impl.plugin_name != plugin.name:
+                    continue
+                if not caller.has_spec() and not impl.optionalhook:
+                    raise OnyxError(f"there is no hook named {caller.name}")
+                if impl.wrapper or impl.hookwrapper or inspect.iscoroutinefunction(impl.function):
+                    raise OnyxError(f"{caller.name} must be a plain function")
+                yield caller.name
+
+
+def _call(function: Callable[..., Any], /, **arguments: object) -> Any:
+    wanted = inspect.signature(function).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in wanted.values()):
+        arguments = {name: value for name, value in arguments.items() if name in wanted}
+    try:
+        result = function(**arguments)
+        # A generator's body has not run yet, and its failure must have an owner too.
+        return list(result) if inspect.isgenerator(result) else result
+    except SystemExit as error:
+        raise OnyxError("it tried to exit the program") from error

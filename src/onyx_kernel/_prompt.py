@@ -1,0 +1,136 @@
+"""A prompt, from the draft that plugins edit to the messages that a backend is sent."""
+
+from collections.abc import Callable, Iterable
+from enum import Enum
+from typing import Any, Literal, Self
+
+from attrs import define, evolve, field, frozen
+from attrs.validators import deep_iterable, instance_of
+
+from onyx_kernel._tool import Tool, ToolCall
+from onyx_kernel._turn import Turn
+
+
+class Purpose(Enum):
+    """Why a model is asked. Most plugins act only on `TURN`, a user's own question."""
+
+    TURN = "turn"
+    SUMMARY = "summary"
+    DRAFT = "draft"
+
+
+@frozen
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = field(validator=instance_of(str))
+    tool_calls: tuple[ToolCall, ...] = field(default=(), kw_only=True)
+    answers: ToolCall | None = field(default=None, kw_only=True)
+    """In a tool message, the call whose result this is."""
+
+
+@frozen
+class Context:
+    """Text for the model to read, under the heading `source`.
+
+    When the window is short, the lowest `priority` is cut first: what the user attached has 100,
+    project rules 80 and the history 50. `stable` text rarely changes, and joins the system
+    message, where an engine can cache it. The rest travels with the question.
+    """
+
+    source: str = field(validator=instance_of(str))
+    text: str = field(validator=instance_of(str))
+    priority: int = field(default=40, kw_only=True, validator=instance_of(int))
+    stable: bool = field(default=False, kw_only=True)
+
+
+@frozen(kw_only=True)
+class Sampling:
+    """`max_tokens=None` lets the reply run to the end of the window."""
+
+    max_tokens: int | None = None
+    temperature: float = 0.2
+    repeat_penalty: float = 1.1
+
+
+def _list_of(item: type) -> Any:
+    return deep_iterable(instance_of(item))
+
+
+@define
+class Prompt:
+    """A request for a reply. `on_prompt` and `guard_prompt` edit it in place."""
+
+    question: str = field(validator=instance_of(str))
+    turn: Turn
+    purpose: Purpose = field(default=Purpose.TURN, kw_only=True)
+    system: str = field(default="", kw_only=True, validator=instance_of(str))
+    history: list[Message] = field(factory=list, kw_only=True, validator=_list_of(Message))
+    context: list[Context] = field(factory=list, kw_only=True, validator=_list_of(Context))
+    tools: list[Tool] = field(factory=list, kw_only=True, validator=_list_of(Tool))
+    steps: list[Message] = field(factory=list, kw_only=True, validator=_list_of(Message))
+    """What has followed the question in this turn: tool calls and their results."""
+    sampling: Sampling = field(factory=Sampling, kw_only=True, validator=instance_of(Sampling))
+
+    def copy(self) -> Self:
+        return evolve(
+            self,
+            history=list(self.history),
+            context=list(self.context),
+            tools=list(self.tools),
+            steps=list(self.steps),
+        )
+
+    def rewrite(self, edit: Callable[[str], str]) -> None:
+        """Pass every text that the model would read through `edit`."""
+
+        def deep(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: deep(item) for key, item in value.items()}
+            if isinstance(value, list):
+                return [deep(item) for item in value]
+            return edit(value) if isinstance(value, str) else value
+
+        def call(original: ToolCall) -> ToolCall:
+            return evolve(original, arguments=deep(dict(original.arguments)))
+
+        def messages(originals: Iterable[Message]) -> list[Message]:
+            return [
+                evolve(
+                    message,
+                    text=edit(message.text),
+                    tool_calls=tuple(map(call, message.tool_calls)),
+                    answers=message.answers and call(message.answers),
+                )
+                for message in originals
+            ]
+
+        self.question = edit(self.question)
+        self.system = edit(self.system)
+        self.history = messages(self.history)
+        self.steps = messages(self.steps)
+        self.context = [evolve(c, source=edit(c.source), text=edit(c.text)) for c in self.context]
+        self.tools = [
+            evolve(tool, description=edit(tool.description), parameters=deep(dict(tool.parameters)))
+            for tool in self.tools
+        ]
+
+
+@frozen
+class Usage:
+    """The tokens that one part of a prompt takes, and those that it lost to the window."""
+
+    source: str
+    tokens: int
+    tokens_dropped: int = 0
+
+
+@frozen(kw_only=True)
+class Request:
+    """A prompt as it is sent: edited, guarded and fitted. Store this, never the draft."""
+
+    prompt: Prompt
+    messages: tuple[Message, ...]
+    """At most one system message, first; user and assistant never speak twice in a row."""
+    question: Message
+    """The user's newest message, with the context that travels in it."""
+    usage: tuple[Usage, ...]

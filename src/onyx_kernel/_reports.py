@@ -1,0 +1,43 @@
+"""What the kernel and plugins report: finished replies, events and status."""
+
+from attrs import field, frozen
+
+from onyx_kernel._tool import ToolCall
+
+
+@frozen(kw_only=True)
+class Completion:
+    """`finish_reason` is `stop`, `length`, `tool_calls`, `cancelled` or `error`."""
+
+    text: str
+    model: str
+    finish_reason: str
+    tokens_in: int
+    tokens_out: int
+    tokens_cached: int
+    tool_calls: tuple[ToolCall, ...]
+
+
+@frozen(kw_only=True)
+class Event:
+    """Something happened. There is no field for a prompt, a reply or a file's content."""
+
+    kind: str = field(kw_only=False)
+    model: str | None = None
+    name: str | None = None
+    """The tool, host, program or pattern concerned."""
+    outcome: str | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    latency_ms: int | None = None
+    count: int | None = None
+    net: bool = False
+    """Whether it involved another machine."""
+
+
+@frozen
+class StatusItem:
+    """A pill. `name` is for programs and `text` for people."""
+
+    name: str
+    text: str

@@ -1,0 +1,78 @@
+"""Settings files: JSON with comments, read by json5 and edited without losing a comment."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_TOKEN = re.compile(
+    r"""(?P<comment> //[^\r\n]* | /\*.*?\*/ )
+      | "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | [{}\[\],:] | [^\s\ufeff{}\[\],:"'/]+""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def parse(text: str) -> dict[str, Any]:
+    """The file's object. Raises `ValueError` with the cause."""
+    import json5
+
+    try:
+        # The brackets make a file with nothing but comments valid, as editors have it.
+        values = json5.loads("[" + text.lstrip("\ufeff") + "\n]", object_pairs_hook=_object)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    except ValueError as error:
+        raise ValueError(str(error).replace("<string>:", "line ")) from None
+    match values:
+        case []:
+            return {}
+        case [dict() as settings]:
+            return settings
+    raise ValueError("it must hold one JSON object")
+
+
+def _object(pairs: Any) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for key, value in pairs:
+        if key.lower().startswith("onyx") and merged.get(key, value) != value:
+            raise ValueError(f"{key} is set twice, to different values")
+        merged[key] = value
+    return merged
+
+
+def with_value(text: str, key: str, value: object) -> str:
+    """`text`, which must parse, with the top-level `key` set and all else as it was."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    written = json.dumps(value, ensure_ascii=False)
+    tokens = [token for token in _TOKEN.finditer(text) if not token["comment"]]
+    if not tokens:
+        blank = not text.strip("\ufeff \t\r\n")
+        return with_value(text + ("" if blank else newline) + "{}" + newline, key, value)
+    spans = [span for name, span in _members(tokens) if name.lower() == key.lower()]
+    for start, end in reversed(spans):
+        text = text[:start] + written + text[end:]
+    if spans:
+        return text
+    last, closing = tokens[-2:]
+    comma = "" if last[0] in "{," else ","
+    comments = text[last.end() : closing.start()].rstrip()
+    entry = f"{newline}  {json.dumps(key)}: {written}{newline}"
+    return text[: last.end()] + comma + comments + entry + text[closing.start() :]
+
+
+def _members(tokens: list[re.Match[str]]) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Each top-level key, and the span of its value."""
+    depth, colon = 0, 0
+    for index, token in enumerate(tokens):
+        if depth == 1 and token[0] == ":":
+            colon = index
+        elif depth == 1 and token[0] in ",}" and colon:
+            yield (
+                tokens[colon - 1][0].strip("\"'"),
+                (
+                    tokens[colon + 1].start(),
+                    tokens[index - 1].end(),
+                ),
+            )
+            colon = 0
+        depth += (token[0] in "{[") - (token[0] in "}]")

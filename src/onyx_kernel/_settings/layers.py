@@ -1,0 +1,106 @@
+"""Decides each setting's value from the layers that set it. Pure: no file is read here."""
+
+import difflib
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+from attrs import define, field, frozen
+
+from onyx_kernel._first_party import owner_of_setting
+from onyx_kernel._settings.setting import Scope, Setting, checked
+
+Known = Mapping[str, Setting[Any]]
+"""Settings by their lower-case key."""
+
+
+@frozen
+class Layer:
+    origin: str
+    values: Mapping[str, Any]
+    in_workspace: bool = False
+
+
+@frozen
+class Entry:
+    key: str
+    value: Any
+    origin: str
+
+
+@define
+class Resolution:
+    entries: dict[str, Entry] = field(factory=dict)
+    warnings: list[str] = field(factory=list)
+    unenforced: dict[str, str] = field(factory=dict)
+    """Privacy settings that nothing will honour, and why. They close the doors."""
+
+
+def resolve(
+    layers: Iterable[Layer], known: Known, *, trusted: bool, plugins: Collection[str]
+) -> Resolution:
+    result = Resolution({name: Entry(s.key, s.default, "default") for name, s in known.items()})
+    for layer in layers:
+        for key, value in _flattened(layer.values, known):
+            if setting := known.get(key.lower()):
+                _set_known(result, setting, value, layer, trusted)
+            elif key.lower().startswith("onyx"):
+                _keep_unknown(result, Entry(key, value, layer.origin), layer, known, plugins)
+    return result
+
+
+def _set_known(
+    result: Resolution, setting: Setting[Any], value: Any, layer: Layer, trusted: bool
+) -> None:
+    name, where = setting.key.lower(), f"{setting.key} in {layer.origin}"
+    scope = setting.workspace if layer.in_workspace else Scope.ALWAYS
+    if scope is Scope.NEVER:
+        result.warnings.append(f"{where} is ignored: only your own settings can set it.")
+    elif scope is Scope.TRUSTED and not trusted:
+        result.warnings.append(f"{where} is ignored until you run `onyx trust`.")
+    elif scope is not Scope.TIGHTEN or value is not False:
+        try:
+            result.entries[name] = Entry(setting.key, checked(setting, value), layer.origin)
+            result.unenforced.pop(name, None)
+        except ValueError as error:
+            if _is_privacy(name):
+                result.unenforced[name] = f"{where} {error}."
+            else:
+                result.warnings.append(f"{where} {error}. It is ignored.")
+
+
+def _keep_unknown(
+    result: Resolution, entry: Entry, layer: Layer, known: Known, plugins: Collection[str]
+) -> None:
+    name, where = entry.key.lower(), f"{entry.key} in {entry.origin}"
+    owner = owner_of_setting(name)
+    absent = owner is not None and owner not in plugins
+    problem = (
+        f"{where} needs {owner}, which is not loaded. Install or enable it, or remove the setting."
+        if absent
+        else f"{where} is not a setting.{nearest(name, known)}"
+    )
+    if _is_privacy(name) and entry.value is not False:
+        result.unenforced[name] = problem
+    elif not layer.in_workspace:
+        result.unenforced.pop(name, None)
+    if not absent and name not in result.unenforced:
+        result.warnings.append(problem)
+    result.entries[name] = entry
+
+
+def nearest(key: str, known: Known) -> str:
+    matches = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.5)
+    return f" The nearest is {known[matches[0]].key}." if matches else ""
+
+
+def _is_privacy(name: str) -> bool:
+    return name.startswith(("onyx.privacy.", "onyxcode.privacy."))
+
+
+def _flattened(values: Mapping[str, Any], known: Known) -> Iterator[tuple[str, Any]]:
+    """Reads `{"onyx": {"a": 1}}` as `{"onyx.a": 1}`, since people write both."""
+    for key, value in values.items():
+        if isinstance(value, dict) and key.lower() not in known:
+            yield from _flattened({f"{key}.{k}": v for k, v in value.items()}, known)
+        else:
+            yield key.strip(), value

@@ -1,0 +1,59 @@
+"""One round of work for a user, and the means to stop it."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from attrs import field, frozen
+
+from onyx_kernel._errors import Cancelled
+from onyx_kernel._host import Host
+from onyx_kernel._workspace.view import Workspace
+
+
+class Cancellation:
+    """A flag that any thread may raise, once, to stop a turn."""
+
+    def __init__(self) -> None:
+        self._cancelled = False
+        self._callbacks: list[Callable[[], object]] = []
+        self._lock = threading.RLock()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled
+
+    def cancel(self) -> None:
+        with self._lock:
+            if not self._cancelled:
+                self._cancelled = True
+                for callback in self._callbacks:
+                    callback()
+
+    def check(self) -> None:
+        """Raise `Cancelled` if the flag is up."""
+        if self._cancelled:
+            raise Cancelled("Cancelled.")
+
+    @contextmanager
+    def interrupting(self, callback: Callable[[], object]) -> Iterator[None]:
+        """Have a cancellation inside this block call `callback`, to wake a blocked read."""
+        with self._lock:
+            self.check()
+            self._callbacks.append(callback)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._callbacks.remove(callback)
+
+
+@frozen(kw_only=True)
+class Turn:
+    """What the prompts and tool calls of one user request share. See `Onyx.new_turn`."""
+
+    workspace: Workspace
+    host: Host
+    session: str | None = None
+    mode: str | None = None
+    cancellation: Cancellation = field(factory=Cancellation)

@@ -1,0 +1,21 @@
+"""What a plugin answers when a door asks."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from attrs import field, frozen
+from attrs.validators import in_
+
+_LENIENT_TO_STRICT = ("allow", "ask", "deny")
+
+
+@frozen
+class Verdict:
+    """A decision, with the reason that the user and the model are given."""
+
+    decision: Literal["allow", "ask", "deny"] = field(validator=in_(_LENIENT_TO_STRICT))
+    reason: str = ""
+
+
+def strictest(verdicts: Iterable[Verdict], default: Verdict) -> Verdict:
+    return max(verdicts, key=lambda v: _LENIENT_TO_STRICT.index(v.decision), default=default)

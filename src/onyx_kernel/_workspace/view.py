@@ -1,0 +1,154 @@
+"""The only way to read, list or write project files."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from attrs import evolve, field, frozen
+
+from onyx_kernel._errors import OnyxError, Refused
+from onyx_kernel._storage import replace_file
+from onyx_kernel._workspace.patterns import Hiding, PatternFiles
+from onyx_kernel._workspace.trust import Trust
+
+MAX_FILE_BYTES = 8 * 1024 * 1024
+
+
+def find_root(folder: Path) -> Path:
+    """The enclosing git root, so that starting in a subfolder cannot dodge the rules."""
+    if not folder.is_dir():
+        raise OnyxError(f"{folder} is not a folder.")
+    return next((f for f in (folder, *folder.parents) if (f / ".git").exists()), folder)
+
+
+@frozen
+class Workspace:
+    """A view of a project's files. Paths are relative to `root`, or absolute and inside it.
+
+    Text is exact: line ends and a byte-order mark are kept, and bytes that are not UTF-8 become
+    surrogate escapes, so that what is read can be written back unchanged.
+    """
+
+    root: Path
+    trust: Trust
+    _project: Path
+    _check_open: Callable[[], None]
+    _overlay: Mapping[str, str | None] = field(factory=dict)
+
+    def at(self, root: Path) -> Self:
+        """The same project, with its trust and rules, seen in another folder: a worktree."""
+        return evolve(self, root=root.resolve(), overlay={})
+
+    def overlaid(self, texts: Mapping[str, str | None]) -> Self:
+        """A view that reads `texts` in place of the disk. `None` stands for a deleted file."""
+        visible = {self.locate(path): texts[path] for path in texts if self.is_visible(path)}
+        return evolve(self, overlay={**self._overlay, **visible})
+
+    def locate(self, path: str | Path) -> str:
+        """The real path from the root, with `/`. Raises `Refused` if it is hidden or outside."""
+        self._check_open()
+        return self._locate(path, self._hiding())
+
+    def is_visible(self, path: str | Path) -> bool:
+        self._check_open()
+        return self._is_visible(path, self._hiding())
+
+    def is_file(self, path: str | Path) -> bool:
+        name = self.locate(path)
+        if name in self._overlay:
+            return self._overlay[name] is not None
+        return os.path.isfile(self.root / name)
+
+    def read(self, path: str | Path) -> str:
+        name = self.locate(path)
+        if not self.is_file(name):
+            raise OnyxError(f"{path} is not a file in {self.root}.")
+        if (text := self._overlay.get(name)) is not None:
+            return text
+        try:
+            with open(self.root / name, "rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            raise OnyxError(f"Could not read {path}: {error.strerror}.") from error
+        if len(data) > MAX_FILE_BYTES:
+            raise OnyxError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB.")
+        if b"\0" in data:
+            raise OnyxError(f"{path} is binary or UTF-16. Onyx reads UTF-8 text.")
+        return data.decode(errors="surrogateescape")
+
+    def write(self, path: str | Path, text: str) -> None:
+        """Replace a file on disk atomically, keeping its mode, or create it and its folders."""
+        data = text.encode(errors="surrogateescape")
+        replace_file(self.root / self.locate(path), data, private=False)
+
+    def delete(self, path: str | Path) -> None:
+        try:
+            (self.root / self.locate(path)).unlink(missing_ok=True)
+        except OSError as error:
+            raise OnyxError(f"Could not delete {path}: {error.strerror}.") from error
+
+    def files(self, folder: str | Path = ".", *, ignore_file: str | None = None) -> Iterator[str]:
+        """The visible files that `.gitignore` does not list, shallowest first.
+
+        `ignore_file` names further pattern files, which outrank `.gitignore`. Links to folders
+        are not followed.
+        """
+        top = PurePosixPath(self.locate(folder))
+        on_disk = self._walk(top, ignore_file)
+        yield from (name for name in on_disk if name not in self._overlay)
+        for name, text in sorted(self._overlay.items()):
+            if text is not None and PurePosixPath(name).is_relative_to(top):
+                yield name
+
+    def _walk(self, top: PurePosixPath, ignore_file: str | None) -> Iterator[str]:
+        hiding = self._hiding()
+        rules = [PatternFiles(self.root, name) for name in (ignore_file, ".gitignore") if name]
+        # Only a negation in the caller's own file can bring back part of an ignored folder.
+        wanted = rules[0].negated_folders() if ignore_file else set()
+        folders = [top]
+        for folder in folders:
+            for entry in _entries(self.root / folder):
+                path, is_folder = folder / entry.name, entry.is_dir(follow_symlinks=False)
+                if hiding.reason(path, is_folder):
+                    continue
+                ignored = next((a for rule in rules for a in rule.answers(path, is_folder)), False)
+                if is_folder and (not ignored or str(path).lower() in wanted):
+                    folders.append(path)
+                elif entry.is_symlink() and not self._is_visible(str(path), hiding):
+                    continue
+                elif not ignored and os.path.isfile(entry):
+                    yield str(path)
+
+    def _hiding(self) -> Hiding:
+        return Hiding({self._project, self.root}, self.trust)
+
+    def _is_visible(self, path: str | Path, hiding: Hiding) -> bool:
+        try:
+            self._locate(path, hiding)
+        except Refused:
+            return False
+        return True
+
+    def _locate(self, path: str | Path, hiding: Hiding) -> str:
+        if "\0" in str(path):
+            raise Refused("A path cannot hold a null character.")
+        written = Path(os.path.normpath(self.root / path))
+        real = Path(os.path.realpath(self.root / path))
+        if not real.is_relative_to(self.root):
+            raise Refused(f"{path} is outside the workspace, {self.root}.")
+        # A link must not lead to a hidden file, nor reveal one that is hidden by the link's name.
+        for candidate in {written, real} - {self.root}:
+            if candidate.is_relative_to(self.root):
+                relative = PurePosixPath(candidate.relative_to(self.root).as_posix())
+                if reason := hiding.reason(relative, os.path.isdir(candidate)):
+                    raise Refused(f"{path} is hidden from the model: {reason}.")
+        return real.relative_to(self.root).as_posix()
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except OSError:
+        return []

@@ -1,0 +1,68 @@
+"""Protocols through which plugins that do not know each other meet."""
+
+from collections.abc import Callable, Generator
+from typing import Protocol
+
+from attrs import field, frozen
+
+from onyx_kernel._egress import Confinement, Launch
+from onyx_kernel._prompt import Request
+from onyx_kernel._tool import ToolCall
+from onyx_kernel._turn import Turn
+
+__all__ = ["Backend", "BackendOffer", "Finish", "Model", "Sandbox"]
+
+
+@frozen
+class Model:
+    name: str
+    window: int
+    """The live context size in tokens, prompt and reply together."""
+    parameters: int | None = field(default=None, kw_only=True)
+    """How many weights it has, where that is known."""
+    remote: bool = field(default=False, kw_only=True)
+    """Whether prompts leave this machine."""
+
+
+@frozen
+class Finish:
+    """The end of a stream. `reason` is `stop`, `length` or `tool_calls`."""
+
+    reason: str = "stop"
+    tokens_in: int | None = field(default=None, kw_only=True)
+    tokens_out: int | None = field(default=None, kw_only=True)
+    tokens_cached: int = field(default=0, kw_only=True)
+
+
+class Backend(Protocol):
+    """A loaded model."""
+
+    @property
+    def model(self) -> Model: ...
+
+    def count_tokens(self, text: str) -> int:
+        """Count exactly, or else guess high."""
+
+    def stream(self, request: Request) -> Generator[str | ToolCall | Finish, None, None]:
+        """Yield text and tool calls, then one `Finish`.
+
+        Stop work when the generator is closed, or when the turn is cancelled. Report a failure
+        by raising `OnyxError`.
+        """
+
+
+@frozen
+class BackendOffer:
+    """`open` runs before each request, so it should keep what it loads in a service."""
+
+    name: str
+    open: Callable[[Turn], Backend]
+    fallback: bool = field(default=False, kw_only=True)
+    """Use this only when nothing else is on offer."""
+
+
+class Sandbox(Protocol):
+    """Confines child processes."""
+
+    def confine(self, launch: Launch, confinement: Confinement) -> Launch:
+        """Return the confined launch, or raise `OnyxError` saying what to install."""

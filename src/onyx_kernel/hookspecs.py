@@ -1,0 +1,130 @@
+"""Every hook that a plugin can implement. These docstrings are the reference.
+
+Mark an implementation with `@hookimpl`, and take only the arguments that you need. Plugins are
+called in name order, except that `tryfirst` and `trylast` are honoured. Wrappers are not supported.
+
+A failure has one of two results. In a *deciding* hook it denies. In any other, it costs that
+plugin's contribution, and the user gets a warning that names the plugin.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Mapping
+
+    import click
+
+    from onyx_kernel._egress import Confinement, Connection, Launch
+    from onyx_kernel._onyx import Onyx
+    from onyx_kernel._prompt import Prompt, Request
+    from onyx_kernel._reports import Completion, Event, StatusItem
+    from onyx_kernel._settings.setting import Setting
+    from onyx_kernel._tool import Tool, ToolCall
+    from onyx_kernel._turn import Turn
+    from onyx_kernel._verdict import Verdict
+    from onyx_kernel.contracts import BackendOffer
+
+__all__ = ["hookimpl", "hookspec"]
+
+hookspec = pluggy.HookspecMarker("onyx")
+hookimpl = pluggy.HookimplMarker("onyx")
+
+
+@hookspec
+def on_prompt(onyx: Onyx, prompt: Prompt) -> None:
+    """Add context to a prompt, or edit it, in place.
+
+    Called once for each question: not again for the requests that carry tool results. If you
+    raise, your edits are undone.
+    """
+
+
+@hookspec
+def guard_prompt(onyx: Onyx, prompt: Prompt) -> Verdict | None:
+    """Deciding. See the final text of every request, tool results included.
+
+    Redact with `prompt.rewrite`. To stop the request, return a denial or raise `Refused`.
+    Afterwards text is only cut, to fit the window.
+    """
+
+
+@hookspec
+def on_completion(onyx: Onyx, request: Request, completion: Completion) -> None:
+    """Observe a reply that has ended, also one that failed or was cancelled."""
+
+
+@hookspec
+def on_tool_call(onyx: Onyx, call: ToolCall, tool: Tool, turn: Turn) -> Verdict | None:
+    """Deciding. Allow, ask about or deny a tool call. The strictest answer wins.
+
+    With no answer, a tool that only reads runs, and any other asks. The model is told the
+    reason for a refusal, and the turn goes on.
+    """
+
+
+@hookspec
+def on_egress(onyx: Onyx, egress: Connection | Launch) -> Verdict | Confinement | None:
+    """Deciding. Called before every connection, redirect, proxy and child process.
+
+    Any denial wins, and silence allows. For a `Launch` you may return a `Confinement`; those of
+    all plugins combine.
+    """
+
+
+@hookspec
+def allows_feature(onyx: Onyx, feature: str) -> Verdict | None:
+    """Deciding. Deny a named feature, with a reason. Silence allows."""
+
+
+@hookspec
+def on_event(onyx: Onyx, event: Event) -> None:
+    """Observe what happens. Events hold metadata only."""
+
+
+@hookspec
+def status_items(onyx: Onyx) -> Iterable[StatusItem]:
+    """Return pills for `onyx status` and status lines. Be quick, and contact no server."""
+
+
+@hookspec
+def register_hookspecs() -> object:
+    """Return a module or class of `@hookspec` functions of your own, for `Onyx.collect` to call.
+
+    Called at start-up; a failure counts as a failure to load.
+    """
+
+
+@hookspec
+def register_settings() -> Iterable[Setting[Any]]:
+    """Return the settings that you own. Called at start-up; a failure counts as one to load."""
+
+
+@hookspec
+def register_commands(onyx: Onyx) -> Iterable[click.Command]:
+    """Return click commands. `@click.pass_obj` gives them the `Onyx`.
+
+    They should speak through `onyx.host`, so that they work in every front end. `onyx --help`
+    calls this, so import heavy modules inside the command.
+    """
+
+
+@hookspec
+def register_services(onyx: Onyx) -> Mapping[type, Callable[[], object]]:
+    """Map types to factories, for `Onyx.get` and `Onyx.find`.
+
+    A service is built on first use. Its `close()`, if it has one, runs when the kernel closes.
+    """
+
+
+@hookspec
+def register_backends(onyx: Onyx) -> Iterable[BackendOffer]:
+    """Offer the backends that the current settings make usable. Called before each request."""
+
+
+@hookspec
+def register_tools(onyx: Onyx, turn: Turn) -> Iterable[Tool]:
+    """Return the tools that a model may call in this turn."""

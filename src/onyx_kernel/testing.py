@@ -1,0 +1,147 @@
+"""A kit for testing plugins without a model, a person or the user's own files.
+
+```python
+def test_it_adds_context(tmp_path):
+    with Scratch(tmp_path) as scratch:
+        onyx = scratch.open(my_plugin)
+        onyx.generate(Prompt("Hello", onyx.new_turn())).read()
+        assert "my context" in scratch.backend.last_prompt
+```
+"""
+
+import re
+from collections.abc import Collection, Generator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from click.testing import CliRunner, Result
+
+from onyx_kernel._cli.root import Root
+from onyx_kernel._cli.terminal import Terminal
+from onyx_kernel._host import Host
+from onyx_kernel._onyx import Onyx
+from onyx_kernel._prompt import Request
+from onyx_kernel._tool import ToolCall
+from onyx_kernel.contracts import BackendOffer, Finish, Model
+from onyx_kernel.hookspecs import hookimpl
+
+__all__ = ["Scratch", "ScriptedBackend", "ScriptedHost"]
+
+_Item = str | ToolCall | Finish | BaseException
+
+
+class ScriptedBackend:
+    """A backend, and the plugin that offers it. It gives `replies` in order, and then "OK".
+
+    A reply is a string, a `ToolCall`, an exception to raise, or a list of these, which may end
+    with a `Finish`. Four characters count as a token.
+    """
+
+    def __init__(self, *replies: _Item | list[_Item], window: int = 8192) -> None:
+        self.model = Model("scripted", window)
+        self.replies = list(replies)
+        self.requests: list[Request] = []
+
+    @property
+    def last_prompt(self) -> str:
+        """The text of every message in the latest request."""
+        return "\n".join(message.text for message in self.requests[-1].messages)
+
+    @hookimpl
+    def register_backends(self) -> list[BackendOffer]:
+        return [BackendOffer("scripted", lambda turn: self)]
+
+    def count_tokens(self, text: str) -> int:
+        return (len(text) + 3) // 4
+
+    def stream(self, request: Request) -> Generator[str | ToolCall | Finish, None, None]:
+        self.requests.append(request)
+        reply = self.replies.pop(0) if self.replies else "OK"
+        items = reply if isinstance(reply, list) else [reply]
+        for item in items:
+            if isinstance(item, BaseException):
+                raise item
+            yield from re.findall(r"\s*\S+|\s+", item) if isinstance(item, str) else [item]
+        yield Finish("tool_calls" if any(isinstance(i, ToolCall) for i in items) else "stop")
+
+
+class ScriptedHost(Host):
+    """Gives `answers` in order, and then none. It records all that it is asked and told."""
+
+    def __init__(self, *answers: bool | str) -> None:
+        self.answers = list(answers)
+        self.questions: list[str] = []
+        self.notices: list[str] = []
+        self.shown: list[str] = []
+
+    def confirm(self, question: str) -> bool:
+        self.questions.append(question)
+        return bool(self.answers) and self.answers.pop(0) is True
+
+    def choose(self, question: str, options: Sequence[str]) -> str | None:
+        self.questions.append(question)
+        answer = self.answers.pop(0) if self.answers else None
+        if answer is not None and answer not in options:
+            raise AssertionError(f"{answer!r} is not among {options}")
+        return None if answer is None else str(answer)
+
+    def notify(self, message: str) -> None:
+        self.notices.append(message)
+
+    def show(self, text: str, syntax: str | None = None) -> None:
+        self.shown.append(text)
+
+
+class Scratch:
+    """An empty project and an empty Onyx home, inside `folder`.
+
+    Only the installed plugins that `installed` names are loaded. Set `backend` to `None` to leave
+    the answering to one of them.
+    """
+
+    def __init__(self, folder: Path, installed: Collection[str] = ()) -> None:
+        self.root = folder.resolve() / "project"
+        self.home = folder.resolve() / "home"
+        self.root.mkdir(parents=True)
+        self.installed = installed
+        self.backend: ScriptedBackend | None = ScriptedBackend()
+        self.host = ScriptedHost()
+        self._opened = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._opened.close()
+
+    def write(self, files: Mapping[str, str | bytes]) -> None:
+        """Create project files, byte for byte."""
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def open(self, *plugins: object, settings: Mapping[str, object] | None = None) -> Onyx:
+        """An `Onyx` with these plugins, named `plugin1` and so on. It closes with the scratch."""
+        return self._opened.enter_context(self._build(".", plugins, self.host, settings=settings))
+
+    def run(
+        self, *arguments: str, stdin: str | bytes | None = None, plugins: Sequence[object] = ()
+    ) -> Result:
+        """Run `onyx ARGUMENTS` in this process. See `exit_code`, `stdout` and `stderr`."""
+        root = Root(lambda folder, **options: self._build(folder, plugins, Terminal(), **options))
+        return CliRunner().invoke(root, arguments, input=stdin, catch_exceptions=False)
+
+    def _build(self, folder: str, plugins: Sequence[object], host: Host, **options: Any) -> Onyx:
+        named = {f"plugin{number}": plugin for number, plugin in enumerate(plugins, 1)}
+        if self.backend:
+            named["scripted"] = self.backend
+        return Onyx(
+            self.root / folder,
+            home=self.home,
+            host=host,
+            installed=self.installed,
+            plugins=named,
+            **options,
+        )
