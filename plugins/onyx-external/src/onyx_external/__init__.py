@@ -1,1 +1,1 @@
-"""Answers from Ollama, LM Studio, llama-server, vLLM or any OpenAI-compatible server."""
+"""Answers from a model server: Ollama, LM Studio, llama-server, vLLM or an OpenAI-style one."""

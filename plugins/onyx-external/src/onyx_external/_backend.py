@@ -1,0 +1,74 @@
+"""A server's model, as the kernel's `Backend`."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing
+
+import httpx2
+
+from onyx_external import _ollama, _openai
+from onyx_external._json import at
+from onyx_external._profile import Kind, Profile
+from onyx_external._server import Server
+from onyx_external._tokens import estimate_tokens
+from onyx_external._wire import Piece, Thinking
+from onyx_kernel import Finish, Model, OnyxError, Request, ToolCall
+
+
+class ExternalBackend:
+    """Serves one request. `forget` discards the profile, so that the next learns it afresh."""
+
+    def __init__(self, server: Server, profile: Profile, forget: Callable[[], object]) -> None:
+        self.profile = profile
+        self._server = server
+        self._forget = forget
+        self._counted: dict[str, int] = {}
+        # Counting shows the server text that is then cut, or only previewed: not for one elsewhere.
+        self._exact = profile.kind is Kind.LLAMA_SERVER and not profile.model.remote
+
+    @property
+    def model(self) -> Model:
+        return self.profile.model
+
+    def count_tokens(self, text: str) -> int:
+        if self._exact and text not in self._counted:
+            # Counted as plain text, a control token's spelling never comes out too low.
+            asked = {"model": self.model.name, "content": text, "parse_special": False}
+            if isinstance(tokens := at(self._server.probe("/tokenize", asked), "tokens"), list):
+                self._counted[text] = len(tokens)
+            else:
+                self._exact = False
+        return self._counted.get(text) or estimate_tokens(text)
+
+    def stream(self, request: Request) -> Generator[str | ToolCall | Finish, None, None]:
+        host, name = request.prompt.turn.host, self.model.name
+        with ExitStack() as waiting, closing(self._pieces(request)) as pieces:
+            waiting.enter_context(host.progress(f"Waiting for {name}"))
+            silent, thinking = True, False
+            for piece in pieces:
+                if not isinstance(piece, Thinking):
+                    waiting.close()
+                    silent = False
+                    yield piece
+                elif silent and not thinking:  # Later, a progress line would erase reply text.
+                    waiting.close()
+                    waiting.enter_context(host.progress(f"{name} is thinking"))
+                    thinking = True
+
+    def _pieces(self, request: Request) -> Generator[Piece, None, None]:
+        self._server.check_forwarding(self.profile.forwards_to)
+        try:
+            with self._server.reporting():
+                yield from self._exchange(request)
+        except OnyxError:
+            # The server may have been restarted with another model or window.
+            if not request.prompt.turn.cancellation.cancelled:
+                self._forget()
+            raise
+
+    def _exchange(self, request: Request) -> Iterator[Piece]:
+        if self.profile.kind is Kind.OLLAMA:
+            with self._server.streaming(_ollama.PATH, _ollama.body(request, self.profile)) as reply:
+                yield from _ollama.pieces(reply.iter_bytes())
+        else:
+            with self._server.streaming(_openai.PATH, _openai.body(request, self.profile)) as reply:
+                yield from _openai.pieces(event.data for event in httpx2.EventSource(reply))

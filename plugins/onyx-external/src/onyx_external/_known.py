@@ -1,0 +1,36 @@
+"""What has been learned about servers, so that only a first request pays for the probes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from onyx_external._address import Address, parse_address
+from onyx_external._key import key_for
+from onyx_external._settings import CONTEXT_SIZE, MODEL, URL
+
+if TYPE_CHECKING:
+    from onyx_external._backend import ExternalBackend
+    from onyx_external._profile import Profile
+    from onyx_kernel import Onyx, Turn
+
+
+class KnownServers:
+    def __init__(self, onyx: Onyx) -> None:
+        self._onyx = onyx
+        self._profiles: dict[tuple[Address, str, int], Profile] = {}
+
+    def open(self, turn: Turn) -> ExternalBackend:
+        # These import httpx2, which `onyx --help` should not wait for.
+        from onyx_external._backend import ExternalBackend
+        from onyx_external._discovery import discover
+        from onyx_external._server import Server
+
+        settings = self._onyx.settings
+        address = parse_address(settings[URL])
+        wanted, context_size = settings[MODEL].strip(), settings[CONTEXT_SIZE]
+        server = Server(self._onyx, address, key_for(self._onyx, address), turn)
+        choice = address, wanted, context_size
+        profile = self._profiles.get(choice) or discover(server, wanted, context_size)
+        if profile.settled:
+            self._profiles[choice] = profile
+        return ExternalBackend(server, profile, forget=lambda: self._profiles.pop(choice, None))
