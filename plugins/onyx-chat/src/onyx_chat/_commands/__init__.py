@@ -1,0 +1,1 @@
+"""Commands parse, call and show. The logic lives elsewhere."""

@@ -1,0 +1,99 @@
+"""Onyx's end of the pipes to one worker."""
+
+import json
+import signal
+import tempfile
+import threading
+from collections.abc import Generator, Mapping
+from contextlib import suppress
+from itertools import count
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from onyx_kernel import Cancellation, Confinement, Launch, Onyx, OnyxError
+
+_POLL_SECONDS = 0.05
+
+
+class Channel:
+    def __init__(self, onyx: Onyx, model_path: str) -> None:
+        self._model_path = model_path
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the child
+        launch = Launch(
+            # -P: a project's own json.py or numpy.py must not be imported.
+            [onyx.python, "-P", "-m", "onyx_models._engine.worker"],
+            "engine",
+            env={"OPENBLAS_NUM_THREADS": "1", "GGML_NO_BACKTRACE": "1"},
+            foreign=False,
+        )
+        offline = Confinement(network=False, required=False)
+        self._child = onyx.spawn(launch, confine=offline, stderr=self._log)
+        self._numbers = count()
+        self._waiting: dict[int, SimpleQueue[dict[str, Any]]] = {}
+        self._sending = threading.Lock()
+        self._reader = threading.Thread(target=self._read, name="onyx-engine", daemon=True)
+        self._reader.start()
+
+    @property
+    def alive(self) -> bool:
+        return self._reader.is_alive()
+
+    def ask(
+        self, verb: str, arguments: Mapping[str, object], cancellation: Cancellation
+    ) -> Generator[dict[str, Any], None, None]:
+        """The worker's messages, up to the one that has `done`. Leaving early stops its work."""
+        number = next(self._numbers)
+        inbox = self._waiting[number] = SimpleQueue()
+        message: dict[str, Any] = {}
+        try:
+            self._send({"id": number, "verb": verb, "arguments": arguments})
+            while "done" not in message:
+                message = self._next(inbox, cancellation)
+                if "error" in message:
+                    raise OnyxError(f"{self._model_path}: {message['error']}")
+                yield message
+        finally:
+            del self._waiting[number]
+            if "done" not in message:
+                self._send({"id": number, "verb": "cancel"})
+
+    def close(self) -> None:
+        """The worker exits when its stdin ends."""
+        with suppress(OSError):
+            if self._child.stdin:
+                self._child.stdin.close()
+        self._reader.join(timeout=5)
+        self._child.kill()
+        self._child.wait()
+        self._log.close()
+
+    def _next(self, inbox: SimpleQueue[dict[str, Any]], cancellation: Cancellation) -> Any:
+        while self.alive or not inbox.empty():
+            cancellation.check()
+            with suppress(Empty):
+                return inbox.get(timeout=_POLL_SECONDS)
+        raise OnyxError(f"The engine stopped while using {self._model_path}: {self._cause()}")
+
+    def _send(self, message: Mapping[str, object]) -> None:
+        # A dead worker is reported by whoever waits for its answer.
+        with self._sending, suppress(OSError, ValueError):
+            if self._child.stdin:
+                self._child.stdin.write(json.dumps(message).encode() + b"\n")
+                self._child.stdin.flush()
+
+    def _read(self) -> None:
+        with suppress(ValueError):  # A crash can tear the last line.
+            for line in self._child.stdout or ():
+                message = json.loads(line)
+                if inbox := self._waiting.get(message["id"]):
+                    inbox.put(message)
+
+    def _cause(self) -> str:
+        self._child.kill()
+        code = self._child.wait()
+        how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+        if self._log.closed:
+            return f"{how}."
+        self._log.seek(0)
+        last_lines = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
+        return ". ".join([str(how), *last_lines])

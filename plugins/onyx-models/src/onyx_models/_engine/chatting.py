@@ -1,0 +1,76 @@
+"""One loaded model, answering chat requests."""
+
+import codecs
+from collections.abc import Callable, Generator
+from typing import Any
+
+import llama_cpp as llama
+from jinja2 import TemplateError
+
+from onyx_models._engine.loading import load_model, make_context
+from onyx_models._engine.messages import EngineError, Options
+from onyx_models._engine.sequence import Sequence, Stopped
+from onyx_models._engine.template import ChatTemplate
+from onyx_models._engine.vocabulary import Vocabulary
+
+Messages = Generator[dict[str, Any], None, None]
+
+
+class Engine:
+    def __init__(self, options: Options) -> None:
+        self._model = load_model(options)
+        self.vocabulary = Vocabulary(self._model)
+        self._template = self._own_template()
+        self._sequence = Sequence(make_context(self._model, options), self.vocabulary.size)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "window": self._sequence.window,
+            "parameters": llama.llama_model_n_params(self._model),
+        }
+
+    def chat(self, request: dict[str, Any], cancelled: Callable[[], bool]) -> Messages:
+        sequence = self._sequence
+        pieces = self._template.render(request["messages"], request["tools"])
+        prompt = self.vocabulary.encode_prompt(pieces)
+        room = sequence.window - len(prompt)
+        if not prompt or room < 1:
+            raise EngineError(
+                f"a prompt of {len(prompt):,} tokens does not suit a window of {sequence.window:,}."
+            )
+        cached = sequence.keep_prefix_of(prompt)
+        for held in sequence.read(prompt, cancelled):
+            yield {"read": (held - cached, len(prompt) - cached)}
+        limit = min(request["max_tokens"] or room, room)
+        reason, written = yield from self._write(request, limit, cancelled)
+        counts = {"tokens_in": len(prompt), "tokens_out": written, "tokens_cached": cached}
+        yield {"done": {"reason": reason, **counts}}
+
+    def _write(
+        self, request: dict[str, Any], limit: int, cancelled: Callable[[], bool]
+    ) -> Generator[dict[str, Any], None, tuple[str, int]]:
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        with self._sequence.sampling(request["temperature"], request["repeat_penalty"]) as sample:
+            for written in range(limit):
+                token = sample()
+                if self.vocabulary.ends_reply(token):
+                    return "stop", written
+                if text := decoder.decode(self.vocabulary.decode(token)):
+                    yield {"text": text}
+                if cancelled():
+                    raise Stopped
+                if written + 1 < limit:
+                    self._sequence.extend([token])
+        return "length", limit
+
+    def _own_template(self) -> ChatTemplate:
+        source = llama.llama_model_chat_template(self._model, None)
+        if not source:
+            raise EngineError("this model has no chat template. Choose an instruct model.")
+        vocabulary = self.vocabulary
+        try:
+            return ChatTemplate(
+                source.decode(), vocabulary.controls, vocabulary.bos, vocabulary.eos
+            )
+        except TemplateError as error:
+            raise EngineError(f"its chat template is not valid: {error}") from error

@@ -1,0 +1,111 @@
+"""Downloads files from a model hub, resuming after any interruption."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import httpx2
+from attrs import frozen
+
+from onyx_kernel import OnyxError, Turn
+
+_ATTEMPTS = 3
+_ANNOUNCED_BYTES = 20_000_000
+_AS_STORED = {"Accept-Encoding": "identity"}
+
+
+class HubRefused(OnyxError):
+    """The hub answered, and will not give this model."""
+
+
+@frozen
+class _Remote:
+    url: str
+    size: int
+    tag: str
+    """For a large file, its SHA-256."""
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Hub:
+    def __init__(self, client: httpx2.Client, repository: str, turn: Turn) -> None:
+        self._client = client
+        self._repository = repository
+        self._turn = turn
+        self._endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+
+    def download(self, name: str, folder: Path) -> str:
+        """Fetch the file `name` into `folder`, and return its SHA-256."""
+        try:
+            remote = self._describe(name)
+            # The tag is in the name, so the start of an older revision is never resumed.
+            partial = folder / f"{name}.{remote.tag[:16]}.part"
+            if (folder / name).exists():
+                (folder / name).replace(partial)
+            self._fill(partial, remote, name)
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            self._turn.cancellation.check()
+            raise OnyxError(
+                f"Could not download {name} of {self._repository} from {self._endpoint}: {error}."
+                " Run the command again to resume."
+            ) from error
+        sha256 = sha256_of(partial)
+        if len(remote.tag) == len(sha256) and remote.tag != sha256:
+            partial.unlink()
+            raise OnyxError(f"The download of {name} does not match its hash. Try again.")
+        partial.replace(folder / name)
+        return sha256
+
+    def _describe(self, name: str) -> _Remote:
+        url = f"{self._endpoint}/{self._repository}/resolve/main/{name}"
+        response = self._client.head(url, headers=_AS_STORED)
+        self._check(response)
+        # The hub describes a large file in the reply that redirects to its storage.
+        linked = next((r.headers for r in response.history if "x-linked-etag" in r.headers), None)
+        tag = linked["x-linked-etag"] if linked else response.headers.get("etag", "")
+        size = int(response.headers.get("content-length", 0))
+        return _Remote(url, size, re.sub(r"^W/|[^0-9a-zA-Z]", "", tag))
+
+    def _fill(self, partial: Path, remote: _Remote, name: str) -> None:
+        if remote.size >= _ANNOUNCED_BYTES and _size(partial) < remote.size:
+            verb = "Resuming the download of" if _size(partial) else "Downloading"
+            self._turn.host.notify(f"{verb} {self._repository} ({remote.size / 1e6:,.0f} MB).")
+        with self._turn.host.progress(f"Downloading {name}") as report:
+            for attempt in range(1, _ATTEMPTS + 1):
+                try:
+                    self._append(partial, remote, report)
+                    return
+                except httpx2.TransportError:
+                    if attempt == _ATTEMPTS:
+                        raise
+
+    def _append(self, partial: Path, remote: _Remote, report: Callable[[int, int], None]) -> None:
+        have = _size(partial)
+        if 0 < have == remote.size:
+            return
+        wanted = {"Range": f"bytes={have}-"} if 0 < have < remote.size else {}
+        with self._client.stream("GET", remote.url, headers=_AS_STORED | wanted) as response:
+            self._check(response)
+            with partial.open("ab" if response.status_code == 206 else "wb") as file:
+                for chunk in response.iter_bytes():
+                    file.write(chunk)
+                    report(file.tell(), remote.size)
+        if _size(partial) < remote.size:
+            raise httpx2.ReadError("the connection closed early")
+
+    def _check(self, response: httpx2.Response) -> None:
+        status = f"HTTP {response.status_code}"
+        if response.status_code in (401, 403, 404):
+            raise HubRefused(f"The model hub refused {self._repository} ({status}).")
+        if not response.is_success:
+            raise httpx2.HTTPError(status)
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
