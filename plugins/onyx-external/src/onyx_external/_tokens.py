@@ -2,11 +2,15 @@
 
 import re
 
-# A short run of lower-case letters, an indent, or any other single byte: many tokenizers spend a
-# token on each digit, and fall back to bytes for scripts that they know little of.
-_PIECE = re.compile(rb" ?[A-Z]?[a-z]{1,4}| ?[A-Z]| {1,4}|.", re.DOTALL)
-# Letters that form no syllables, as in a hash or a minified name, merge poorly.
-_CLUSTER = re.compile(rb"[b-df-hj-np-tv-xz]{3}|[jqxz]")
+_PIECE = re.compile(
+    rb"(?: |(?<![A-Za-z0-9]))[A-Za-z][a-z]{0,3}"  # The start of a word.
+    rb"|[a-z]{1,2}"  # The rest of it: outside English, words break into small parts.
+    rb"| {1,8}"
+    rb"|.",  # A digit, a sign, or one byte of a script that the tokenizer may hardly know.
+    re.DOTALL,
+)
+# Letters that English seldom uses, or that form no syllables, as in a hash, merge poorly.
+_CLUSTER = re.compile(rb"[b-df-hj-np-tv-xz]{3}|[jkqxz]")
 
 
 def estimate_tokens(text: str) -> int:

@@ -1,0 +1,178 @@
+"""The whole plugin against real builds of llama-server and Ollama, with a real, small model."""
+
+import base64
+import inspect
+import json
+import os
+import random
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx2
+import psutil
+import pytest
+
+from onyx_external import _discovery
+from onyx_external._tokens import estimate_tokens
+from onyx_kernel import Context, Effect, Message, OnyxError, Prompt, Sampling, Tool, ToolCall
+
+WINDOW, KEY = 512, "sesame"
+BRIEF = Sampling(max_tokens=16, temperature=0)
+NOISE = random.Random(0).randbytes(600)
+READ = Tool("read", "Reads a file.", lambda call, turn: "", effect=Effect.READ)
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def answers(url):
+    with suppress(httpx2.TransportError):
+        return httpx2.get(url, trust_env=False).is_success
+
+
+@contextmanager
+def running(argv, env, ready_url, log):
+    with log.open("wb") as output:
+        process = psutil.Popen(argv, env=env, stdout=output, stderr=output)
+    try:
+        while not answers(ready_url):
+            assert process.poll() is None, log.read_text()
+            time.sleep(0.1)
+        yield
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for started in [*process.children(recursive=True), process]:
+                started.kill()
+        process.wait()
+
+
+@pytest.fixture(scope="module")
+def llama_server(program, real_model, tmp_path_factory):
+    port, home = free_port(), tmp_path_factory.mktemp("llama-server")
+    url = f"http://127.0.0.1:{port}"
+    options = f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 -t 1 --api-key {KEY} --alias smol"
+    argv = [program("llama-server"), "-m", real_model, *options.split()]
+    with running(argv, {**os.environ, "HOME": str(home)}, f"{url}/health", home / "log"):
+        yield url
+
+
+@pytest.fixture(scope="module")
+def ollama(program, real_model, tmp_path_factory):
+    url, home = f"http://127.0.0.1:{free_port()}", tmp_path_factory.mktemp("ollama")
+    env = {
+        **os.environ,
+        "HOME": str(home),
+        "OLLAMA_MODELS": str(home / "models"),
+        "OLLAMA_HOST": url,
+        "OLLAMA_NO_CLOUD": "1",
+    }
+    # Where conda has put llama.cpp beside it, Ollama loads that ggml for its own, and crashes.
+    own_ggml = Path(program("ollama")).resolve().parents[1] / "lib/ollama/libggml-base.so.0"
+    if own_ggml.exists():
+        env["LD_PRELOAD"] = str(own_ggml)
+    (home / "Modelfile").write_text(
+        f"FROM {real_model}\nPARAMETER num_ctx {WINDOW}\nPARAMETER num_thread 1\n"
+    )
+    with running([program("ollama"), "serve"], env, url, home / "log"):
+        create = [program("ollama"), "create", "smol", "-f", home / "Modelfile"]
+        subprocess.run(create, env=env, check=True, capture_output=True)
+        yield url
+
+
+@pytest.fixture(params=["llama_server", "ollama"])
+def onyx(request, connect, monkeypatch):
+    monkeypatch.setenv("ONYX_EXTERNAL_API_KEY", KEY)
+    return connect(request.getfixturevalue(request.param) + "/v1")
+
+
+def test_the_model_and_its_window_are_learned(onyx):
+    model = onyx.model(onyx.new_turn())
+    assert (model.name.removesuffix(":latest"), model.window, model.remote) == (
+        "smol",
+        WINDOW,
+        False,
+    )
+    assert 130e6 < model.parameters < 170e6
+
+
+def test_a_question_is_answered_in_pieces(onyx):
+    reply = onyx.generate(Prompt("What is the capital of France?", onyx.new_turn(), sampling=BRIEF))
+    pieces = list(reply)
+    assert "Paris" in "".join(pieces)
+    assert 1 < len(pieces) <= reply.read().tokens_out <= 16
+
+
+def test_a_prompt_beyond_the_window_is_fitted_and_the_cut_is_named(scratch, onyx, ask):
+    big = Context("big.txt", "3.14159 \u6f22\u5b57\n" * 2000)
+    reply = ask(onyx, context=[big], sampling=Sampling(max_tokens=1))
+    assert WINDOW // 2 < reply.tokens_in < WINDOW
+    assert "cut from big.txt" in scratch.host.notices[0]
+
+
+def test_an_overflow_is_an_error_and_never_a_silent_cut(onyx, ask, monkeypatch):
+    monkeypatch.setattr("onyx_external._backend.ExternalBackend.count_tokens", lambda *_: 1)
+    with pytest.raises(OnyxError, match="too long for its context window"):
+        ask(onyx, "1234567890" * 100, sampling=BRIEF)
+
+
+def test_tools_and_their_results_are_accepted(onyx, ask):
+    call = ToolCall("read", {"path": "a.py"})
+    steps = [Message("assistant", "", tool_calls=(call,)), Message("tool", "x = 1", answers=call)]
+    assert ask(onyx, tools=[READ], steps=steps, sampling=Sampling(max_tokens=2)).tokens_out
+
+
+def test_the_server_answers_again_after_a_cancelled_reply(onyx, ask):
+    turn = onyx.new_turn()
+    reply = onyx.generate(Prompt("Tell me a long story.", turn))
+    next(iter(reply))
+    turn.cancellation.cancel()
+    assert reply.read().finish_reason == "cancelled"
+    assert ask(onyx, "Tell me a story.", sampling=Sampling(max_tokens=2)).finish_reason == "length"
+
+
+def test_llama_server_reports_the_prefix_that_it_reused(llama_server, connect, ask, monkeypatch):
+    monkeypatch.setenv("ONYX_EXTERNAL_API_KEY", KEY)
+    onyx = connect(llama_server)
+    first, second = (ask(onyx, sampling=Sampling(max_tokens=1)) for _ in range(2))
+    assert second.tokens_cached > first.tokens_in // 2
+
+
+def test_llama_server_without_its_key_says_how_to_store_one(llama_server, connect, ask):
+    with pytest.raises(OnyxError, match=r"401.*onyx external key"):
+        ask(connect(llama_server))
+
+
+def test_ollama_lists_its_models_when_the_named_one_is_missing(ollama, connect, ask):
+    with pytest.raises(OnyxError, match=r"named absent: it has smol:latest.*ollama pull"):
+        ask(connect(ollama, model="absent"))
+
+
+SAMPLES = {
+    "prose": "The kernel asks every plugin before it opens a connection, and any denial wins. " * 9,
+    "code": inspect.getsource(_discovery),
+    "minified": "function(e,t){var n=e[t]||{};return n.a?n.b(e):!0===t&&x(n,0x1f)};" * 9,
+    "digits": json.dumps(list(NOISE)),
+    "hex": NOISE.hex(),
+    "base64": base64.b64encode(NOISE).decode(),
+    "letters": "".join(chr(97 + byte % 26) for byte in NOISE),
+    "cjk": "\u6f22\u5b57\u3068\u304b\u306a\u3001\ud55c\uae00\u3002" * 30,
+    "emoji": "\U0001f9ea \U0001fa84\u200d" * 30,
+    "finnish": "Ohjelma kysyy jokaiselta laajennukselta luvan ennen yhteyden avaamista. " * 9,
+}
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_the_estimate_is_above_a_real_tokenizers_count(llama_server, kind):
+    exact = httpx2.post(
+        f"{llama_server}/tokenize",
+        json={"content": SAMPLES[kind]},
+        headers={"Authorization": f"Bearer {KEY}"},
+        trust_env=False,
+    )
+    assert 1 <= estimate_tokens(SAMPLES[kind]) / len(exact.json()["tokens"]) < 2.5
