@@ -13,6 +13,7 @@ FIELDS = "choices delta content tool_calls index id function name arguments fini
 ANY_CHUNK = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=3),
     lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(FIELDS.split()), inner),
+    max_leaves=12,
 )
 
 
