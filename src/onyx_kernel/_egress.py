@@ -26,7 +26,9 @@ class Connection:
 
 
 def _arguments(argv: Iterable[str]) -> tuple[str, ...]:
-    return tuple(argv)
+    if isinstance(argv, str) or not (arguments := tuple(argv)):
+        raise ValueError("argv must be a list: the program, then its arguments")
+    return arguments
 
 
 @frozen
@@ -71,4 +73,6 @@ class Confinement:
 
 
 def _inside(paths: tuple[Path, ...], folders: tuple[Path, ...]) -> tuple[Path, ...]:
-    return tuple(path for path in paths if any(path.is_relative_to(f) for f in folders))
+    # Resolved, or `..` and links would lead out of a folder while seeming to be in it.
+    real = [folder.resolve() for folder in folders]
+    return tuple(path for path in paths if any(map(path.resolve().is_relative_to, real)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, cast
@@ -81,7 +81,7 @@ class Onyx:
         self.settings._plugins = {plugin.name for plugin in self._plugins.working()}
         self._children = children.Children()
         self._closing = ExitStack()
-        self._closing.callback(self._children.close)
+        self._replies: set[generating.Reply] = set()
         for warning in self.settings._resolved().warnings:
             self.host.notify(warning)
 
@@ -92,8 +92,13 @@ class Onyx:
         self.close()
 
     def close(self) -> None:
-        """Close the services, newest first, and stop every child process."""
-        self._closing.close()
+        """End unfinished replies, close the services, newest first, and stop every child."""
+        with ExitStack() as finally_:
+            finally_.callback(self._children.close)
+            finally_.callback(self._closing.close)
+            for reply in list(self._replies):
+                with suppress(ValueError):  # Another thread is reading it, and will see it end.
+                    reply.close()
 
     # The doors. The fourth is `self.workspace`.
 
@@ -222,7 +227,8 @@ class Onyx:
     def _ask_egress(self, egress: Connection | Launch, name: str) -> list[Any]:
         try:
             self._check_open()
-            given = answers(self, "on_egress", (Verdict, Confinement), egress=egress)
+            valid = (Verdict, Confinement) if isinstance(egress, Launch) else (Verdict,)
+            given = answers(self, "on_egress", valid, egress=egress)
             enforce(given, self.host)
         except Refused:
             self.emit(Event("blocked", name=name, outcome=egress.purpose, net=True))

@@ -1,6 +1,6 @@
 """A prompt, from the draft that plugins edit to the messages that a backend is sent."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from typing import Any, Literal, Self
 
@@ -84,9 +84,9 @@ class Prompt:
         """Pass every text that the model would read through `edit`."""
 
         def deep(value: Any) -> Any:
-            if isinstance(value, dict):
+            if isinstance(value, Mapping):
                 return {key: deep(item) for key, item in value.items()}
-            if isinstance(value, list):
+            if isinstance(value, list | tuple):
                 return [deep(item) for item in value]
             return edit(value) if isinstance(value, str) else value
 

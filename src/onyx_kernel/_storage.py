@@ -17,7 +17,9 @@ T = TypeVar("T")
 
 def replace_file(path: Path, data: bytes, *, private: bool = True) -> None:
     """Write `data` atomically. An existing file keeps its mode; a new `private` one gets 0600."""
-    path = path.resolve()
+    path = Path(os.path.realpath(path))
+    if os.path.isdir(path):
+        raise OnyxError(f"Could not write {path}: it is a folder.")
     draft = path.with_name(f".onyx-{os.urandom(6).hex()}.tmp")
     mode = 0o600 if private else 0o666
     try:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from attrs import field, frozen
 
@@ -27,8 +27,9 @@ class Cancellation:
         with self._lock:
             if not self._cancelled:
                 self._cancelled = True
-                for callback in self._callbacks:
-                    callback()
+                for callback in list(self._callbacks):
+                    with suppress(Exception):  # The other blocked reads must still be woken.
+                        callback()
 
     def check(self) -> None:
         """Raise `Cancelled` if the flag is up."""

@@ -129,11 +129,13 @@ def status(onyx: Onyx, as_json: bool) -> None:
 @click.pass_obj
 def ai(onyx: Onyx, state: str) -> None:
     """Turn every AI feature on or off for this workspace."""
-    if state == "off" or onyx.settings[AI_DISABLED]:
+    if state == "off" or onyx.settings._workspace_files[-1].exists():
         onyx.settings.save(AI_DISABLED.key, state == "off", workspace=True)
     if onyx.settings[AI_DISABLED] != (state == "off"):
         origin = onyx.settings.origin(AI_DISABLED)
-        raise OnyxError(f"AI is not {state} yet: {AI_DISABLED.key} is also set in {origin}.")
+        raise OnyxError(f"AI is not {state} yet: {AI_DISABLED.key} is set in {origin}.")
+    if state == "on":
+        onyx._check_open()
     onyx.host.show(f"AI is {state} in {onyx.workspace.root}.")
 
 

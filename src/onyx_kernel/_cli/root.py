@@ -43,6 +43,11 @@ class Root(click.Group):
         click.version_option(package_name="onyx-kernel", message="onyx %(version)s")(self)
         self._build = build
 
+    def get_help_option(self, ctx: click.Context) -> click.Option | None:
+        if option := super().get_help_option(ctx):
+            option.is_eager = False  # The commands listed depend on -C and -s, wherever they stand.
+        return option
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(self._commands(ctx))
 
@@ -80,7 +85,7 @@ def _parse_settings(ctx: click.Context, _: object, pairs: tuple[str, ...]) -> di
     split = [pair.partition("=") for pair in pairs]
     if not all(key and equals for key, equals, _ in split):
         raise click.BadParameter("write it as KEY=VALUE")
-    return {key: parse_value(value) for key, _, value in split}
+    return {key.strip(): parse_value(value) for key, _, value in split}
 
 
 def _check_overrides(onyx: Onyx, overrides: dict[str, object]) -> None:

@@ -10,7 +10,10 @@ import click
 
 from onyx_kernel._host import Host
 
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]|\r(?!\n)")
+_UNPRINTABLE = re.compile(
+    # Controls, surrogates, and the overrides that make a command read in another order.
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]|\r(?!\n)"
+)
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from onyx_kernel._errors import OnyxError
 from onyx_kernel._prompt import Context, Message, Prompt, Request, Usage
-from onyx_kernel._tool import Tool
+from onyx_kernel._tool import Tool, ToolCall
 
 Count = Callable[[str], int]
 
@@ -34,7 +34,7 @@ def fit(prompt: Prompt, window: int, count: Count) -> Request:
 
     ranked = sorted(enumerate(prompt.context), key=lambda pair: -pair[1].priority)
     kept = {n: budget.take(item) for n, item in ranked if item.priority > HISTORY_PRIORITY}
-    fitted.history = budget.take_history(prompt.history)
+    fitted.history = budget.take_history(_answered(prompt.history))
     kept |= {n: budget.take(item) for n, item in ranked if item.priority <= HISTORY_PRIORITY}
     fitted.context = [item for _, item in sorted(kept.items()) if item]
 
@@ -89,16 +89,21 @@ class _Budget:
         """Every step, since a call needs its result. Older results are shortened first."""
         if not steps:
             return []
-        bare = [evolve(m, text=CUT_MARK) if m.role == "tool" else m for m in steps]
-        self.require("turn's tool calls", "".join(map(_spoken, bare)), len(steps) * 8)
-        for index in reversed([n for n, step in enumerate(steps) if step.role == "tool"]):
+        kept, mark = list(steps), self._size(CUT_MARK)
+        results = [n for n, step in enumerate(steps) if step.role == "tool"]
+        calls = "".join(_spoken(step) for step in steps if step.role != "tool")
+        # Room for the mark is set aside for each result, and handed back when its turn comes.
+        overhead = len(steps) * _MESSAGE_OVERHEAD + len(results) * mark
+        self.require("turn's tool calls", calls, overhead)
+        for index in reversed(results):
+            self._left += mark
             step, whole = steps[index], self._size(steps[index].text)
             fits = whole <= self._left
             text = step.text if fits else self._excerpt(step.text, self._left, str) or CUT_MARK
             name = step.answers.name if step.answers else "a tool"
-            self._spend(f"result of {name}", min(self._size(text), whole), whole)
-            bare[index] = evolve(step, text=text)
-        return bare
+            self._spend(f"result of {name}", self._size(text), whole)
+            kept[index] = evolve(step, text=text)
+        return kept
 
     def _excerpt(self, text: str, room: int, rendered: Callable[[str], str]) -> str | None:
         """A start of `text` that fits, in whole lines where there are any."""
@@ -132,10 +137,11 @@ def _spoken(message: Message) -> str:
 
 
 def _described(tools: Iterable[Tool]) -> str:
-    return "\n".join(
-        json.dumps({"type": "function", "function": [t.name, t.description, dict(t.parameters)]})
+    functions = (
+        {"name": t.name, "description": t.description, "parameters": dict(t.parameters)}
         for t in tools
     )
+    return "\n".join(json.dumps({"type": "function", "function": f}) for f in functions)
 
 
 def _block(item: Context) -> str:
@@ -147,13 +153,32 @@ def _joined(texts: Iterable[str]) -> str:
     return "\n\n".join(text for text in texts if text)
 
 
+def _answered(history: list[Message]) -> list[Message]:
+    """A cancelled turn can leave a call without a result, which servers and templates reject."""
+    result: list[Message] = []
+    waiting: tuple[ToolCall, ...] = ()
+    for message in [*history, Message("user", "")]:
+        if message.role == "tool":
+            waiting = waiting[1:]
+        else:
+            result += [Message("tool", "Not run.", answers=call) for call in waiting]
+            waiting = message.tool_calls
+        result.append(message)
+    return result[:-1]
+
+
 def _alternating(system: str, messages: list[Message]) -> tuple[Message, ...]:
-    """Many chat templates reject a second system message, or one speaker twice in a row."""
+    """Many chat templates reject a second system message, or one speaker twice in a row.
+
+    They also want the user to speak first, and a summarised history may open with the assistant.
+    """
     system = _joined([system, *(m.text for m in messages if m.role == "system")])
     result = [Message("system", system)] if system else []
     for message in messages:
         if message.role == "system" or (message.role == "assistant" and not _spoken(message)):
             continue
+        if message.role != "user" and len(result) == bool(system):
+            result.append(Message("user", "Go on."))
         if result and result[-1].role == message.role != "tool" and not result[-1].tool_calls:
             message = evolve(message, text=_joined([result.pop().text, message.text]))
         result.append(message)

@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from functools import reduce
 from typing import IO, TYPE_CHECKING
@@ -40,6 +41,7 @@ class Children:
 
     def __init__(self) -> None:
         self._running: list[subprocess.Popen[bytes]] = []
+        self._lock = threading.Lock()
 
     def start(self, launch: Launch, stderr: IO[bytes] | None) -> subprocess.Popen[bytes]:
         try:
@@ -53,9 +55,10 @@ class Children:
                 # Its own session: Ctrl-C is ours to handle, and the terminal is not the child's.
                 start_new_session=True,
             )
-        except OSError as error:
-            raise OnyxError(f"Could not start {launch.argv[0]}: {error.strerror}.") from error
-        self._running = [*(c for c in self._running if c.returncode is None), child]
+        except (OSError, ValueError) as error:
+            raise OnyxError(f"Could not start {launch.argv[0]}: {error}.") from error
+        with self._lock:
+            self._running = [*(c for c in self._running if c.returncode is None), child]
         return child
 
     def close(self) -> None:

@@ -76,6 +76,7 @@ class Reply:
         self._completion: Completion | None = None
         self._started = time.monotonic()
         self._pieces = self._stream()
+        onyx._replies.add(self)
 
     def __iter__(self) -> Iterator[str]:
         return self._pieces
@@ -111,6 +112,7 @@ class Reply:
 
     def _from_backend(self) -> Generator[str, None, Finish]:
         self._onyx._check_ai_on()
+        self.request.prompt.turn.cancellation.check()
         with closing(self._backend.stream(self.request)) as stream:
             for item in stream:
                 self.request.prompt.turn.cancellation.check()
@@ -126,6 +128,7 @@ class Reply:
     def _end(self, finish: Finish) -> Completion:
         if self._completion:
             return self._completion
+        self._onyx._replies.discard(self)
         model, text = self._backend.model, "".join(self._text)
         self._completion = completion = Completion(
             text=text,

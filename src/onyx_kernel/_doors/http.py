@@ -1,15 +1,26 @@
 """The door to the network: an HTTP transport that asks before every request."""
 
 import socket
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, cast
 from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 
 from onyx_kernel._egress import Connection
 from onyx_kernel._turn import Cancellation
+
+# A slow model rules out a read time-out, so only probes can notice a peer that has vanished.
+_PROBES = {"TCP_KEEPIDLE": 20, "TCP_KEEPALIVE": 20, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 4}
+_KEEP_ALIVE = [
+    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
+    *(
+        (socket.IPPROTO_TCP, getattr(socket, k), v)
+        for k, v in _PROBES.items()
+        if hasattr(socket, k)
+    ),
+]
 
 
 def guarded_client(
@@ -43,9 +54,13 @@ class _GuardedTransport(httpx2.BaseTransport):
         if proxy:
             self._ask(self._connection(httpx2.URL(proxy)))
         if proxy not in self._routes:
-            self._routes[proxy] = self._open.enter_context(httpx2.HTTPTransport(proxy=proxy))
+            route = httpx2.HTTPTransport(proxy=proxy, socket_options=_KEEP_ALIVE)
+            self._routes[proxy] = self._open.enter_context(route)
         request.extensions = {**request.extensions, "trace": self._watch_socket}
-        return self._routes[proxy].handle_request(request)
+        with _cancellable(self._cancellation):
+            response = self._routes[proxy].handle_request(request)
+        response.stream = _Body(cast(httpx2.SyncByteStream, response.stream), self._cancellation)
+        return response
 
     def close(self) -> None:
         self._open.close()
@@ -60,6 +75,30 @@ class _GuardedTransport(httpx2.BaseTransport):
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
             connected = info["return_value"].get_extra_info("socket")
             self._open.enter_context(self._cancellation.interrupting(lambda: _break(connected)))
+
+
+class _Body(httpx2.SyncByteStream):
+    def __init__(self, stream: httpx2.SyncByteStream, cancellation: Cancellation) -> None:
+        self._stream = stream
+        self._cancellation = cancellation
+
+    def __iter__(self) -> Iterator[bytes]:
+        with _cancellable(self._cancellation):
+            yield from self._stream
+        # A body of no stated length ends cleanly when its socket is broken, and would look whole.
+        self._cancellation.check()
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+@contextmanager
+def _cancellable(cancellation: Cancellation) -> Iterator[None]:
+    try:
+        yield
+    except httpx2.TransportError:
+        cancellation.check()
+        raise
 
 
 def _break(connected: socket.socket) -> None:

@@ -23,6 +23,7 @@ def call_tool(onyx: Onyx, call: ToolCall, turn: Turn) -> ToolResult:
     if tool is None:
         return _refusal(f"There is no tool named {call.name}.")
     verdict = _decide(onyx, call, tool, turn)
+    turn.cancellation.check()  # The user may have been asked, which takes any time.
     if verdict.decision == "allow":
         result = _run(call, tool, turn, verdict)
     else:

@@ -53,7 +53,7 @@ def with_value(text: str, key: str, value: object) -> str:
         text = text[:start] + written + text[end:]
     if spans:
         return text
-    last, closing = tokens[-2:]
+    last, closing = tokens[-3:-1] if tokens[-1][0] == "," else tokens[-2:]
     comma = "" if last[0] in "{," else ","
     comments = text[last.end() : closing.start()].rstrip()
     entry = f"{newline}  {json.dumps(key)}: {written}{newline}"
@@ -67,12 +67,7 @@ def _members(tokens: list[re.Match[str]]) -> Iterator[tuple[str, tuple[int, int]
         if depth == 1 and token[0] == ":":
             colon = index
         elif depth == 1 and token[0] in ",}" and colon:
-            yield (
-                tokens[colon - 1][0].strip("\"'"),
-                (
-                    tokens[colon + 1].start(),
-                    tokens[index - 1].end(),
-                ),
-            )
+            span = tokens[colon + 1].start(), tokens[index - 1].end()
+            yield tokens[colon - 1][0].strip("\"'"), span
             colon = 0
         depth += (token[0] in "{[") - (token[0] in "}]")

@@ -12,6 +12,8 @@ from onyx_kernel._settings.setting import Scope, Setting, checked
 Known = Mapping[str, Setting[Any]]
 """Settings by their lower-case key."""
 
+_LONGEST_KEY = 100
+
 
 @frozen
 class Layer:
@@ -60,7 +62,8 @@ def _set_known(
     elif scope is not Scope.TIGHTEN or value is not False:
         try:
             result.entries[name] = Entry(setting.key, checked(setting, value), layer.origin)
-            result.unenforced.pop(name, None)
+            if not layer.in_workspace:
+                result.unenforced.pop(name, None)
         except ValueError as error:
             if _is_privacy(name):
                 result.unenforced[name] = f"{where} {error}."
@@ -100,7 +103,8 @@ def _is_privacy(name: str) -> bool:
 def _flattened(values: Mapping[str, Any], known: Known) -> Iterator[tuple[str, Any]]:
     """Reads `{"onyx": {"a": 1}}` as `{"onyx.a": 1}`, since people write both."""
     for key, value in values.items():
-        if isinstance(value, dict) and key.lower() not in known:
+        is_group = isinstance(value, dict) and value and len(key) < _LONGEST_KEY
+        if is_group and key.strip().lower() not in known:
             yield from _flattened({f"{key}.{k}": v for k, v in value.items()}, known)
         else:
             yield key.strip(), value

@@ -46,9 +46,12 @@ class Setting(Generic[T]):
 
 def checked(setting: Setting[T], value: Any) -> T:
     """`value` as the setting's type. Raises `ValueError` with what it should have been."""
+    kind, given = type(setting.default), json.dumps(value, default=repr)[:80]
     if setting.parse:
-        return setting.parse(value)
-    kind, given = type(setting.default), json.dumps(value)[:80]
+        try:
+            return setting.parse(value)
+        except (TypeError, LookupError, AttributeError) as error:
+            raise ValueError(f"cannot be {given}") from error
     if kind is tuple and isinstance(value, list) and all(isinstance(v, str) for v in value):
         value = tuple(value)
     if setting.choices:
@@ -56,7 +59,7 @@ def checked(setting: Setting[T], value: Any) -> T:
         if value is None:
             raise ValueError(f"must be one of {', '.join(setting.choices)}, not {given}")
     if type(value) is not kind and (kind, type(value)) != (float, int):
-        raise ValueError(f"must be {_TYPE_NAMES[kind]}, not {given}")
+        raise ValueError(f"must be {_TYPE_NAMES.get(kind, kind.__name__)}, not {given}")
     if setting.bounds and not setting.bounds[0] <= value <= setting.bounds[1]:
         raise ValueError(f"must be from {setting.bounds[0]} to {setting.bounds[1]}, not {given}")
     return cast(T, value)

@@ -17,6 +17,8 @@ def read_config_file(path: Path) -> str:
             raise OnyxError(f"Could not read {path}: it is over {MAX_BYTES // 1024} KB.")
         text = path.read_bytes().decode()
     except (FileNotFoundError, NotADirectoryError):
+        if path.is_symlink():
+            raise OnyxError(f"Could not read {path}: it is a link to a missing file.") from None
         return ""
     except OSError as error:
         raise OnyxError(f"Could not read {path}: {error.strerror}.") from error

@@ -1,16 +1,15 @@
 """Which paths are hidden from models, and which are merely ignored."""
 
+import os
+import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from onyx_kernel._errors import OnyxError
 from onyx_kernel._workspace.config_file import read_config_file
 from onyx_kernel._workspace.trust import Trust
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 NO_AI_FILE = ".onyxnoai"
 SECRETS = """
@@ -29,14 +28,38 @@ id_ed25519*
 .onyxcode/
 """
 
+_Rules = list[tuple[re.Pattern[str], bool]]
+# Valid gitignore syntax, but it would not hide what its writer meant.
+_MISTAKE = re.compile(r"^!?\./|\\\w|\s#")
+
+
+def _folded(text: str) -> str:
+    """On macOS and Windows `.ENV` opens `.env`, and an accent may be spelt in two ways."""
+    return normalize("NFC", text).lower()
+
 
 @lru_cache(maxsize=256)
-def _compile(text: str) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
+def _compile(text: str, *, strict: bool) -> _Rules:
+    """Last line first. As in git, each matches a path itself and not what is inside it."""
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-    # Case is folded because on macOS and Windows `.ENV` opens `.env`.
-    lines = text.lstrip("\ufeff").lower().splitlines()
-    return GitIgnoreSpec.from_lines(line.lstrip() for line in lines)
+    rules: _Rules = []
+    for number, line in enumerate(map(str.lstrip, text.lstrip("\ufeff").splitlines()), 1):
+        if strict and not line.startswith("#") and _MISTAKE.search(line):
+            raise ValueError(
+                f"line {number}, {line[:80]}, would not match as it seems to. Part folders with /,"
+                " leave out a leading ./, and give a comment a line of its own."
+            )
+        pattern = re.sub(r"/\*\*(/?)\s*$", r"/**/*\1", _folded(line))
+        regex, matches = GitIgnoreSpecPattern.pattern_to_regex(pattern)
+        if regex:
+            rules.append((re.compile(rf"(?:{regex})\Z", re.DOTALL), bool(matches)))
+    return rules[::-1]
+
+
+def _answer(rules: _Rules, path: PurePosixPath, is_folder: bool) -> bool | None:
+    name = _folded(str(path)) + "/" * is_folder
+    return next((matches for regex, matches in rules if regex.search(name)), None)
 
 
 class PatternFiles:
@@ -45,15 +68,15 @@ class PatternFiles:
     def __init__(self, root: Path, name: str) -> None:
         self._root = root
         self._name = name
-        self._specs: dict[PurePosixPath, GitIgnoreSpec | None] = {}
+        self._rules: dict[PurePosixPath, _Rules] = {}
 
     def answers(self, path: PurePosixPath, is_folder: bool) -> Iterator[bool]:
         """For each file with a say, nearest first: true if it matches, false if it negates."""
         for folder in path.parents:
-            if spec := self._spec(folder):
-                name = str(path.relative_to(folder)).lower() + "/" * is_folder
-                if (answer := spec.check_file(name).include) is not None:
-                    yield answer
+            rules = self._rules_in(folder)
+            answer = _answer(rules, path.relative_to(folder), is_folder) if rules else None
+            if answer is not None:
+                yield answer
 
     def negated_folders(self) -> set[str]:
         """The folders, in lower case, that lead to a path which the root's file negates."""
@@ -61,35 +84,43 @@ class PatternFiles:
         negated = (line.strip()[1:].lstrip("/") for line in lines if line.strip().startswith("!"))
         return {str(folder) for path in negated for folder in PurePosixPath(path).parents}
 
-    def _spec(self, folder: PurePosixPath) -> "GitIgnoreSpec | None":
-        if folder not in self._specs:
+    def _rules_in(self, folder: PurePosixPath) -> _Rules:
+        if folder not in self._rules:
             path = self._root / folder / self._name
+            text = read_config_file(path) if os.path.isdir(path.parent) else ""
             try:
-                text = read_config_file(path)
-                self._specs[folder] = _compile(text) if text else None
-            except ValueError as error:
+                self._rules[folder] = _compile(text, strict=self._name == NO_AI_FILE)
+            except (ValueError, re.error) as error:
                 raise OnyxError(f"Could not read {path}: {error}") from None
-        return self._specs[folder]
+        return self._rules[folder]
 
 
 class Hiding:
     """The rules of a project, and of the worktree in use, as they stand now."""
 
-    def __init__(self, roots: set[Path], trust: Trust) -> None:
-        self._files = [PatternFiles(root, NO_AI_FILE) for root in roots]
+    def __init__(self, project: Path, root: Path, trust: Trust) -> None:
+        self._project = PatternFiles(project, NO_AI_FILE)
+        self._worktree = None if root == project else PatternFiles(root, NO_AI_FILE)
         self._trust = trust
+        self._folders: dict[PurePosixPath, str | None] = {PurePosixPath(): None}
 
     @cached_property
     def _trusted(self) -> bool:
         return self._trust.granted
 
     def reason(self, path: PurePosixPath, is_folder: bool) -> str | None:
-        if any(part.lower() == ".git" for part in path.parts):
+        """Why `path` is hidden. No negation reaches into a hidden folder."""
+        if path.parent not in self._folders:
+            self._folders[path.parent] = self.reason(path.parent, is_folder=True)
+        if inherited := self._folders[path.parent]:
+            return inherited
+        if path.name.lower() == ".git":
             return "it belongs to git"
-        answers = [answer for files in self._files for answer in files.answers(path, is_folder)]
-        if any(answers):
+        answers = list(self._project.answers(path, is_folder))
+        # A worktree's own file, which an agent may have written, can only hide more.
+        if any(answers) or (self._worktree and any(self._worktree.answers(path, is_folder))):
             return f"{NO_AI_FILE} lists it"
-        is_secret = _compile(SECRETS).match_file(str(path).lower() + "/" * is_folder)
+        is_secret = _answer(_compile(SECRETS, strict=True), path, is_folder)
         if is_secret and not (answers and self._trusted):
             return "it may hold secrets"
         return None

@@ -13,6 +13,8 @@ from onyx_kernel._workspace.patterns import Hiding, PatternFiles
 from onyx_kernel._workspace.trust import Trust
 
 MAX_FILE_BYTES = 8 * 1024 * 1024
+_LONGEST_PATH = 4096
+_DEEPEST_PATH = 128
 
 
 def find_root(folder: Path) -> Path:
@@ -83,8 +85,10 @@ class Workspace:
         replace_file(self.root / self.locate(path), data, private=False)
 
     def delete(self, path: str | Path) -> None:
+        """Remove a file. Of a link, only the link goes."""
+        self.locate(path)
         try:
-            (self.root / self.locate(path)).unlink(missing_ok=True)
+            (self.root / self.locate(Path(path).parent) / Path(path).name).unlink(missing_ok=True)
         except OSError as error:
             raise OnyxError(f"Could not delete {path}: {error.strerror}.") from error
 
@@ -106,22 +110,26 @@ class Workspace:
         rules = [PatternFiles(self.root, name) for name in (ignore_file, ".gitignore") if name]
         # Only a negation in the caller's own file can bring back part of an ignored folder.
         wanted = rules[0].negated_folders() if ignore_file else set()
-        folders = [top]
-        for folder in folders:
+
+        def is_ignored(path: PurePosixPath, is_folder: bool, inherited: bool) -> bool:
+            return next((a for rule in rules for a in rule.answers(path, is_folder)), inherited)
+
+        folders = [(top, any(is_ignored(f, True, False) for f in (top, *top.parents)))]
+        for folder, inherited in folders:
             for entry in _entries(self.root / folder):
                 path, is_folder = folder / entry.name, entry.is_dir(follow_symlinks=False)
                 if hiding.reason(path, is_folder):
                     continue
-                ignored = next((a for rule in rules for a in rule.answers(path, is_folder)), False)
+                ignored = is_ignored(path, is_folder, inherited)
                 if is_folder and (not ignored or str(path).lower() in wanted):
-                    folders.append(path)
+                    folders.append((path, ignored))
                 elif entry.is_symlink() and not self._is_visible(str(path), hiding):
                     continue
                 elif not ignored and os.path.isfile(entry):
                     yield str(path)
 
     def _hiding(self) -> Hiding:
-        return Hiding({self._project, self.root}, self.trust)
+        return Hiding(self._project, self.root, self.trust)
 
     def _is_visible(self, path: str | Path, hiding: Hiding) -> bool:
         try:
@@ -131,10 +139,16 @@ class Workspace:
         return True
 
     def _locate(self, path: str | Path, hiding: Hiding) -> str:
-        if "\0" in str(path):
-            raise Refused("A path cannot hold a null character.")
+        if len(str(path)) > _LONGEST_PATH or len(Path(path).parts) > _DEEPEST_PATH:
+            raise Refused(f"The path {str(path)[:80]}... is too long.")
         written = Path(os.path.normpath(self.root / path))
-        real = Path(os.path.realpath(self.root / path))
+        try:
+            real = Path(os.path.realpath(self.root / path))
+        except ValueError:
+            raise Refused(f"{str(path)!r} has a character that no path can hold.") from None
+        # At a loop of links `realpath` gives up, and leaves the links after it unresolved.
+        if Path(os.path.realpath(real)) != real:
+            raise Refused(f"{path} leads through a loop of links.")
         if not real.is_relative_to(self.root):
             raise Refused(f"{path} is outside the workspace, {self.root}.")
         # A link must not lead to a hidden file, nor reveal one that is hidden by the link's name.
