@@ -1,0 +1,50 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from onyx_kernel._settings.jsonc import parse, with_value
+
+awkward = st.text("a,:{}[]/*\"'\\ é", max_size=6)
+keys = st.sampled_from(["onyx.a", "onyx.b", "http://c", "d"])
+values = st.recursive(
+    st.none() | st.booleans() | st.integers(-9, 9) | awkward,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner, max_size=2),
+    max_leaves=4,
+)
+gaps = st.sampled_from(["", " ", "\n", "\r\n", '/* NOTE "}, */', "// NOTE 'onyx.a': {\n"])
+
+
+@st.composite
+def files(draw):
+    tokens = ["{"]
+    for key, value in draw(st.dictionaries(keys, values, max_size=3)).items():
+        tokens += [json.dumps(key), ":", json.dumps(value), ","]
+    if tokens[-1] == "," and draw(st.booleans()):
+        tokens.pop()
+    mark = draw(st.sampled_from(["", "\ufeff"]))
+    return mark + "".join(draw(gaps) + token for token in [*tokens, "}", ""])
+
+
+@given(files(), keys, values)
+def test_an_edit_changes_one_value_and_keeps_every_comment(text, key, value):
+    edited = with_value(text, key, value)
+    assert parse(edited) == {**parse(text), key: value}
+    assert edited.count("NOTE") == text.count("NOTE")
+    assert with_value(edited, key, value) == edited
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", '{\n  "k": 2\n}\n'),
+        ("// Mine", '// Mine\n{\n  "k": 2\n}\n'),
+        ('{"K": 1}', '{"K": 2}'),
+        ("{k: 1}", "{k: 2}"),
+        ('{"a": 1},', '{"a": 1,\n  "k": 2\n},'),
+        ('{\r\n  "a": 1 // One\r\n}\r\n', '{\r\n  "a": 1, // One\r\n  "k": 2\r\n}\r\n'),
+    ],
+)
+def test_an_edit_keeps_the_files_own_style(before, after):
+    assert with_value(before, "k", 2) == after

@@ -1,0 +1,176 @@
+import os
+import subprocess
+
+import pytest
+
+from onyx_kernel import Onyx, OnyxError, Refused
+
+
+@pytest.fixture
+def workspace(scratch):
+    return scratch.open().workspace
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *[".env", "a/.env.local", ".ENV", "a/secrets/b/c", "tls.pem", "tls.key", ".aws/config"],
+        *[".ssh/config", "id_rsa", "id_ed25519.pub", ".npmrc", ".netrc", ".git/config"],
+        "line\nbreak/.env",
+    ],
+)
+def test_a_secret_is_hidden_from_every_operation(scratch, workspace, name):
+    scratch.write({name: "secret"})
+    for use in (workspace.read, workspace.delete, lambda path: workspace.write(path, "")):
+        with pytest.raises(Refused, match="hidden"):
+            use(name)
+    assert list(workspace.files()) == []
+    assert (scratch.root / name).read_text() == "secret"
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "private/",
+        "\ufeffprivate/**\r\n",
+        "# Mine\r\n\r\n  /Private  \r\n",
+        "other\rprivate\r",
+        "private/\n!private/café.md",
+        "private/\n!*.md",
+        "private/cafe\u0301.md",
+    ],
+)
+def test_rules_hide_as_people_write_them(scratch, workspace, rules):
+    scratch.write({".onyxnoai": rules, "private/café.md": "", "private/.onyxnoai": "!*"})
+    workspace.trust.record(trusted=True)
+    assert not workspace.is_visible("private/café.md")
+    assert "private/café.md" not in workspace.files()
+
+
+@pytest.mark.parametrize(
+    "rules", ["private\\notes.md", "./private", "private # Mine", "a\\", "a".encode("utf-16")]
+)
+def test_rules_that_would_hide_nothing_stop_all_reading(scratch, workspace, rules):
+    scratch.write({".onyxnoai": rules, "a.py": ""})
+    with pytest.raises(OnyxError, match=r"Could not read .*\.onyxnoai"):
+        workspace.read("a.py")
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "a/\n!a/x.md",
+        "a/**\n!a/x.md",
+        "a/**\n!*.md",
+        "a/*\n!a/b",
+        "*\n!*/\n!*.md",
+        "/*\n!/a",
+        "*.md\n!a/",
+        "**/b\n!x.*",
+        "a/**/\n",
+        "**",
+    ],
+)
+def test_rules_mean_what_they_mean_to_git(scratch, workspace, program, rules):
+    names = {f"{folder}x.{kind}" for folder in ("", "a/", "a/b/", "b/") for kind in ("md", "py")}
+    scratch.write({".onyxnoai": rules, **dict.fromkeys(names, "")})
+    git = [program("git"), "-C", scratch.root]
+    subprocess.run([*git, "init", "-q"], check=True)
+    listed = subprocess.check_output([*git, "ls-files", "-o", "-X", ".onyxnoai"], text=True)
+    expected = names.intersection(listed.split())
+    assert set(filter(workspace.is_visible, names)) == expected
+    assert names.intersection(workspace.files()) == expected
+
+
+def test_a_built_in_pattern_is_negated_only_once_trusted(scratch, workspace):
+    names = [".env.example", "secrets/README.md", ".env", "src/.env", ".git/config"]
+    rules = "!**/.env.example\n!secrets/README.md\n!/src\n!.git"
+    scratch.write({".onyxnoai": rules, **dict.fromkeys(names, "")})
+    assert list(filter(workspace.is_visible, names)) == []
+    workspace.trust.record(trusted=True)
+    assert list(filter(workspace.is_visible, names)) == names[:2]
+    assert list(workspace.files()) == [".env.example", ".onyxnoai", "secrets/README.md"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *["../outside.txt", "src/../.env", "to-secret", "to-outside", "up/outside.txt"],
+        *["named.pem", "loop/../to-outside", "loop/../to-secret", "a\0b", "\ud800"],
+        pytest.param("a/" * 100_000, id="deep"),
+    ],
+    ids=ascii,
+)
+def test_no_spelling_or_link_reaches_a_hidden_or_outside_file(scratch, workspace, path):
+    scratch.write({".env": "secret", "../outside.txt": "secret", "src/a.py": ""})
+    links = {"to-secret": ".env", "to-outside": "../outside.txt", "up": "..", "loop": "loop"}
+    for name, target in {**links, "named.pem": "src/a.py", "into-loop": "loop/a"}.items():
+        (scratch.root / name).symlink_to(target)
+    with pytest.raises(Refused):
+        workspace.read(path)
+    assert list(workspace.files()) == ["src/a.py"]
+
+
+def test_deleting_a_link_leaves_its_target(scratch, workspace):
+    scratch.write({"a.py": "x"})
+    (scratch.root / "link").symlink_to("a.py")
+    assert workspace.locate(scratch.root / "link") == "a.py"
+    workspace.delete("link")
+    assert os.listdir(scratch.root) == ["a.py"]
+
+
+def test_what_is_read_is_written_back_exactly(scratch, workspace):
+    data = b"\xef\xbb\xbf# caf\xe9\r\nn = 1"
+    scratch.write({"a.py": data})
+    (path := scratch.root / "a.py").chmod(0o755)
+    workspace.write("a.py", workspace.read("a.py"))
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (data, 0o755)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("binary", "binary"), ("huge", "8 MB"), ("pipe", "not a file"), ("x" * 300, "not a file")],
+    ids=["binary", "huge", "pipe", "long name"],
+)
+def test_what_is_not_text_is_refused_with_the_cause(scratch, workspace, name, cause):
+    scratch.write({"binary": b"a\0b", "huge": ""})
+    os.truncate(scratch.root / "huge", 1 << 30)
+    os.mkfifo(scratch.root / "pipe")
+    with pytest.raises(OnyxError, match=cause):
+        workspace.read(name)
+
+
+def test_a_listing_is_shallowest_first_and_leaves_out_what_git_ignores(scratch, workspace):
+    names = ["z.py", "a/b.py", "a/c.log", "dist/keep.js", "dist/other.js"]
+    scratch.write({".gitignore": "dist/", "a/.gitignore": "*.log", **dict.fromkeys(names, "")})
+    assert list(workspace.files()) == [".gitignore", "z.py", "a/.gitignore", "a/b.py"]
+    assert list(workspace.files("dist")) == []
+    assert workspace.read("a/c.log") == ""
+    scratch.write({".mine": "!dist/keep.js\na/\n.*"})
+    assert list(workspace.files(ignore_file=".mine")) == ["z.py", "dist/keep.js"]
+
+
+def test_an_overlay_stands_in_for_the_disk_but_reveals_nothing(scratch, workspace):
+    scratch.write({"a.py": "old", "gone.py": ""})
+    view = workspace.overlaid({"./a.py": "new", "b.py": "", "gone.py": None, ".env": "secret"})
+    assert (view.read("a.py"), workspace.read("a.py")) == ("new", "old")
+    assert not view.is_file("gone.py")
+    assert list(view.files()) == ["a.py", "b.py"]
+
+
+def test_a_worktree_keeps_the_projects_trust_and_rules_and_cannot_loosen_them(scratch, workspace):
+    names = ["a.py", "plan.md", "draft.md", ".env", ".env.example"]
+    scratch.write({f"../tree/{name}": "" for name in names})
+    scratch.write({".onyxnoai": "plan.md\n!.env.example"})
+    scratch.write({"../tree/.onyxnoai": "!plan.md\n!.env\ndraft.md"})
+    workspace.trust.record(trusted=True)
+    tree = workspace.at(scratch.root / "../tree")
+    assert list(tree.files()) == [".env.example", ".onyxnoai", "a.py"]
+    assert not tree.is_visible(scratch.root / ".onyxnoai")
+
+
+def test_a_subfolder_has_the_rules_of_its_git_root(scratch):
+    scratch.write({".git/HEAD": "", ".onyxnoai": "src/a.py", "src/a.py": ""})
+    with Onyx(scratch.root / "src", installed=()) as onyx:
+        assert onyx.workspace.root == scratch.root
+        assert not onyx.workspace.is_visible(onyx.folder / "a.py")
