@@ -1,9 +1,14 @@
 import os
 import subprocess
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from onyx_kernel import Onyx, OnyxError, Refused
+from onyx_kernel._workspace.patterns import _answer, _compile
 
 
 @pytest.fixture
@@ -80,6 +85,24 @@ def test_rules_mean_what_they_mean_to_git(scratch, workspace, program, rules):
     expected = names.intersection(listed.split())
     assert set(filter(workspace.is_visible, names)) == expected
     assert names.intersection(workspace.files()) == expected
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.sampled_from(["*", "a", "b", "?", "[ab]", "[!a]"]), min_size=1).map("".join),
+    st.text("ab", min_size=1, max_size=6),
+)
+def test_wildcards_match_a_name_as_in_a_shell(pattern, name):
+    answer = _answer(_compile(pattern, strict=True), PurePosixPath(name), is_folder=False)
+    assert bool(answer) == fnmatchcase(name, pattern)
+
+
+def test_a_pattern_of_many_wildcards_is_answered_or_refused_and_never_hangs(scratch, workspace):
+    scratch.write({".onyxnoai": "*a" * 40 + "*b"})
+    assert workspace.is_visible("a" * 200)
+    scratch.write({".onyxnoai": "**/a/" * 40})
+    with pytest.raises(OnyxError, match="line 1 has more than"):
+        workspace.is_visible("a")
 
 
 def test_a_built_in_pattern_is_negated_only_once_trusted(scratch, workspace):

@@ -31,6 +31,9 @@ id_ed25519*
 _Rules = list[tuple[re.Pattern[str], bool]]
 # Valid gitignore syntax, but it would not hide what its writer meant.
 _MISTAKE = re.compile(r"^!?\./|\\\w|\s#")
+# In pathspec's regex, a `*` and the text up to the next `*` of the same name.
+_INNER_STAR = re.compile(r"\[\^/\]\*((?:\[\^/\]|[^/])*?)(?=\[\^/\]\*)")
+_MOST_DOUBLE_STARS = 4
 
 
 def _folded(text: str) -> str:
@@ -50,9 +53,13 @@ def _compile(text: str, *, strict: bool) -> _Rules:
                 f"line {number}, {line[:80]}, would not match as it seems to. Part folders with /,"
                 " leave out a leading ./, and give a comment a line of its own."
             )
+        if not line.startswith("#") and line.split("/").count("**") > _MOST_DOUBLE_STARS:
+            raise ValueError(f"line {number} has more than {_MOST_DOUBLE_STARS} of **.")
         pattern = re.sub(r"/\*\*(/?)\s*$", r"/**/*\1", _folded(line))
         regex, matches = GitIgnoreSpecPattern.pattern_to_regex(pattern)
         if regex:
+            # Atomic, as in fnmatch: backtracking over `*a*a*a*b` would hang on a cloned file.
+            regex = _INNER_STAR.sub(r"(?>[^/]*?\1)", regex)
             rules.append((re.compile(rf"(?:{regex})\Z", re.DOTALL), bool(matches)))
     return rules[::-1]
 
