@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture
+def scratch(scratch):
+    scratch.installed = ["onyx-chat"]
+    return scratch
