@@ -1,0 +1,113 @@
+"""Smart-attach: a large file becomes its outline and the blocks that bear on the question. Pure."""
+
+import re
+from itertools import pairwise
+
+from attrs import frozen
+
+from onyx_chat._light import is_light
+from onyx_chat._project import relevance, room
+from onyx_kernel import Context, Model, syntax
+
+ATTACHED = 100
+LARGE_FILE_BYTES = 16 * 1024
+_OUTLINE_SHARE = 0.3
+_BLOCKS_IN_ROOM = 3
+_LONGEST_BLOCK = 6000
+_LONGEST_PLAIN_BLOCK = 1200
+_LONGEST_LINE = 400
+_NAME_WEIGHT = 2
+_LINE_NUMBER = re.compile(r"(?:\blines? |\w:|\bL)(\d{1,7})\b", re.IGNORECASE)
+
+
+@frozen
+class _Block:
+    start: int
+    end: int
+    name: str
+    text: str
+
+    def shown(self) -> str:
+        about = f" ({self.name})" if self.name else ""
+        return f"--- Lines {self.start}-{self.end}{about} ---\n{self.text}"
+
+
+def attach(path: str, text: str, question: str, model: Model) -> tuple[Context, bool]:
+    """The file as context, and whether that is only a part of it."""
+    space = room.characters(model, 0.4, 2000 if is_light(model) else 8000)
+    if len(text.encode(errors="replace")) < LARGE_FILE_BYTES:
+        return Context(path, text, priority=ATTACHED), False
+    text = room.plain(text)
+    lines, defined = text.removesuffix("\n").split("\n"), syntax.definitions(path, text)
+    outline = _outline(defined, int(space * _OUTLINE_SHARE))
+    space -= len(outline)
+    longest = min(space // _BLOCKS_IN_ROOM, _LONGEST_BLOCK if defined else _LONGEST_PLAIN_BLOCK)
+    # The file's own name is in the question as a mention, and says nothing about where to look.
+    asked = question.replace(path, "x").replace(path.rpartition("/")[2], "x")
+    chosen = _most_relevant(_blocks(lines, defined, longest), asked, space)
+    parts = [f"[Only parts of this file are shown. It has {len(lines)} lines.]", outline, *chosen]
+    return Context(path, "\n\n".join(filter(None, parts)), priority=ATTACHED), True
+
+
+def _outline(defined: list[syntax.Definition], space: int) -> str:
+    """Signatures if they fit, or else bare names, of everything or else of the top level."""
+    top = [item for item in defined if not item.enclosing]
+    for lines in (
+        [f"{'  ' * len(d.enclosing)}{d.signature}  ({d.start_line}-{d.end_line})" for d in defined],
+        [f"{'  ' * len(d.enclosing)}{d.name} ({d.start_line})" for d in defined],
+        [f"{d.name} ({d.start_line})" for d in top],
+    ):
+        if len(kept := room.lines_within(lines, space)) == len(lines):
+            break
+    rest = [f"[and {len(defined) - len(kept)} more]"] if len(kept) < len(defined) else []
+    return "\n".join(["--- Outline, with line numbers ---", *kept, *rest]) if kept else ""
+
+
+def _blocks(lines: list[str], defined: list[syntax.Definition], longest: int) -> list[_Block]:
+    """The whole file, cut at the edges of definitions, and wherever a piece grows too long."""
+    names = {d.start_line: ".".join([*d.enclosing, d.name]) for d in defined}
+    edges = sorted({1, len(lines) + 1, *names, *(d.end_line + 1 for d in defined)})
+    blocks: list[_Block] = []
+    for start, stop in pairwise(edge for edge in edges if edge <= len(lines) + 1):
+        pieces = [
+            (number, lines[number - 1][at : at + _LONGEST_LINE])
+            for number in range(start, stop)
+            for at in range(0, len(lines[number - 1]) or 1, _LONGEST_LINE)
+        ]
+        blocks += [_joined(run, names.get(start, "")) for run in _runs(pieces, longest)]
+    return [block for block in blocks if block.text.strip()]
+
+
+def _runs(pieces: list[tuple[int, str]], longest: int) -> list[list[tuple[int, str]]]:
+    runs: list[list[tuple[int, str]]] = []
+    left = 0
+    for piece in pieces:
+        if len(piece[1]) >= left:
+            runs.append([])
+            left = longest
+        runs[-1].append(piece)
+        left -= len(piece[1]) + 1
+    return runs
+
+
+def _joined(run: list[tuple[int, str]], name: str) -> _Block:
+    rest = ("\n" * (number - last) + text for (last, _), (number, text) in pairwise(run))
+    return _Block(run[0][0], run[-1][0], name, run[0][1] + "".join(rest))
+
+
+def _most_relevant(blocks: list[_Block], question: str, space: int) -> list[str]:
+    """In the file's order. Where the question gives no lead, the file's start is shown."""
+    by_text = relevance.scores(question, [block.text for block in blocks])
+    by_name = relevance.scores(question, [block.name for block in blocks])
+    numbers = {int(number) for number in _LINE_NUMBER.findall(question)[:20]}
+
+    def merit(index: int) -> tuple[bool, float]:
+        is_named = any(blocks[index].start <= n <= blocks[index].end for n in numbers)
+        return is_named, by_text[index] + _NAME_WEIGHT * by_name[index]
+
+    chosen: dict[int, str] = {}
+    for index in sorted(range(len(blocks)), key=merit, reverse=True):
+        if len(shown := blocks[index].shown()) + 2 <= space:
+            chosen[index] = shown
+            space -= len(shown) + 2
+    return [chosen[index] for index in sorted(chosen)]
