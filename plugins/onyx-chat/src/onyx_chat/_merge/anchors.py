@@ -1,0 +1,69 @@
+"""Looks up where runs of lines and definitions occur in a file."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from onyx_chat._merge.lines import Line, keys
+from onyx_chat._merge.outline import Definition, definitions
+
+
+@frozen
+class Anchor:
+    """The longest run of a block's first or last lines that the file holds."""
+
+    start: int
+    end: int
+    unique: bool
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+
+class File:
+    """A file's solid lines, spelt one character a line so that `str.find` can search them."""
+
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self.lines = lines
+        self.definitions = definitions(lines)
+        self.everywhere = range(len(lines))
+        self._letters = {key: chr(at + 1) for at, key in enumerate(keys(lines))}
+        self._text = self._spelt(lines)
+        self._named = defaultdict(list)
+        for definition in self.definitions:
+            self._named[definition.name].append(definition)
+
+    def head(self, block: Sequence[Line], within: range) -> Anchor | None:
+        return self._longest(self._spelt(block), within, from_end=False)
+
+    def tail(self, block: Sequence[Line], within: range) -> Anchor | None:
+        return self._longest(self._spelt(block), within, from_end=True)
+
+    def holds(self, block: Sequence[Line]) -> bool:
+        return self._spelt(block) in self._text
+
+    def namesakes(self, name: str, within: range) -> list[Definition]:
+        return [found for found in self._named.get(name, []) if found.header in within]
+
+    def around(self, at: int) -> list[Definition]:
+        """The definitions that a line is part of, outermost first."""
+        return [found for found in self.definitions if found.start <= at < found.end]
+
+    def _spelt(self, lines: Sequence[Line]) -> str:
+        return "".join(self._letters.get(line.key, "\0") for line in lines)
+
+    def _longest(self, block: str, within: range, from_end: bool) -> Anchor | None:
+        text = self._text[within.start : within.stop]
+
+        def run(size: int) -> str:
+            return block[-size:] if from_end else block[:size]
+
+        size = bisect_left(range(1, len(block) + 1), True, key=lambda n: run(n) not in text)
+        if not size:
+            return None
+        at = text.find(run(size))
+        unique = text.find(run(size), at + 1) < 0
+        return Anchor(within.start + at, within.start + at + size, unique)
