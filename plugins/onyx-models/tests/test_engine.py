@@ -15,17 +15,6 @@ from onyx_kernel import Context, Host, Message, OnyxError, Prompt, Sampling
 LONG = "\n".join(f"value_{n} = compute({n})" for n in range(400))
 
 
-@pytest.fixture
-def local(scratch, real_model):
-    scratch.installed, scratch.backend = ["onyx-models"], None
-
-    def start(model=real_model, **settings):
-        chosen = {"model": str(model), **settings}
-        return scratch.open(settings={f"onyxcode.ai.{k}": v for k, v in chosen.items()})
-
-    return start
-
-
 def ask(onyx, question, max_tokens=24, turn=None, repeat_penalty=1.1, **parts):
     sampling = Sampling(max_tokens=max_tokens, temperature=0, repeat_penalty=repeat_penalty)
     return onyx.generate(Prompt(question, turn or onyx.new_turn(), sampling=sampling, **parts))

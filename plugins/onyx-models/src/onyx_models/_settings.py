@@ -54,4 +54,10 @@ THREADS = Setting(
     "The engine's CPU threads. 0 means one for each physical core.",
     bounds=(0, 1024),
 )
-ALL = (MODEL, MODELS_PATH, CONTEXT_SIZE, GPU_LAYERS, FLASH_ATTENTION, THREADS)
+PROMPT_CACHE = Setting(
+    "onyxcode.ai.promptCacheMB",
+    1024,
+    "Disk space for what the model has already read. 0 keeps none.",
+    bounds=(0, 1 << 20),
+)
+ALL = (MODEL, MODELS_PATH, CONTEXT_SIZE, GPU_LAYERS, FLASH_ATTENTION, THREADS, PROMPT_CACHE)

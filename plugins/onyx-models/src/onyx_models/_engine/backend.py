@@ -19,6 +19,8 @@ def options_for(onyx: Onyx, path: Path) -> Options:
         threads=onyx.settings[_settings.THREADS] or _hardware.cores(),
         gpu_layers=layers if isinstance(layers, int) else _settings.ALL_LAYERS,
         flash_attention=onyx.settings[_settings.FLASH_ATTENTION],
+        cache_folder=str(onyx.home / "prompt-cache"),
+        cache_bytes=onyx.settings[_settings.PROMPT_CACHE] << 20,
     )
 
 

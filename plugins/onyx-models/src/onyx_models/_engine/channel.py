@@ -1,6 +1,7 @@
 """Onyx's end of the pipes to one worker."""
 
 import json
+import os
 import signal
 import tempfile
 import threading
@@ -13,6 +14,13 @@ from typing import Any
 from onyx_kernel import Cancellation, Confinement, Launch, Onyx, OnyxError
 
 _POLL_SECONDS = 0.05
+_CLOSING_SECONDS = 10
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "GGML_NO_BACKTRACE": "1",
+    # On a busy machine, threads that spin for long take the core from the one that they wait for.
+    "GOMP_SPINCOUNT": "3000",
+}
 
 
 class Channel:
@@ -23,7 +31,7 @@ class Channel:
             # -P: a project's own json.py or numpy.py must not be imported.
             [onyx.python, "-P", "-m", "onyx_models._engine.worker"],
             "engine",
-            env={"OPENBLAS_NUM_THREADS": "1", "GGML_NO_BACKTRACE": "1"},
+            env={name: os.environ.get(name, value) for name, value in _ENVIRONMENT.items()},
             foreign=False,
         )
         offline = Confinement(network=False, required=False)
@@ -58,13 +66,16 @@ class Channel:
                 self._send({"id": number, "verb": "cancel"})
 
     def close(self) -> None:
-        """The worker exits when its stdin ends."""
+        """Give the worker a moment to save its prompt cache and exit."""
+        for number in list(self._waiting):
+            self._send({"id": number, "verb": "cancel"})
+        self._send({"id": next(self._numbers), "verb": "close"})
+        self._reader.join(timeout=_CLOSING_SECONDS)
+        self._child.kill()
+        self._child.wait()
         with suppress(OSError):
             if self._child.stdin:
                 self._child.stdin.close()
-        self._reader.join(timeout=5)
-        self._child.kill()
-        self._child.wait()
         self._log.close()
 
     def _next(self, inbox: SimpleQueue[dict[str, Any]], cancellation: Cancellation) -> Any:

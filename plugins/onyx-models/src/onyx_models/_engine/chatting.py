@@ -9,6 +9,7 @@ from jinja2 import TemplateError
 
 from onyx_models._engine.loading import load_model, make_context
 from onyx_models._engine.messages import EngineError, Options
+from onyx_models._engine.prompt_cache import PromptCache
 from onyx_models._engine.sequence import Sequence, Stopped
 from onyx_models._engine.template import ChatTemplate
 from onyx_models._engine.vocabulary import Vocabulary
@@ -22,6 +23,7 @@ class Engine:
         self.vocabulary = Vocabulary(self._model)
         self._template = self._own_template()
         self._sequence = Sequence(make_context(self._model, options), self.vocabulary.size)
+        self.cache = PromptCache(options, self._sequence)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -38,6 +40,7 @@ class Engine:
             raise EngineError(
                 f"a prompt of {len(prompt):,} tokens does not suit a window of {sequence.window:,}."
             )
+        self.cache.prepare_for(prompt)
         cached = sequence.keep_prefix_of(prompt)
         for held in sequence.read(prompt, cancelled):
             yield {"read": (held - cached, len(prompt) - cached)}

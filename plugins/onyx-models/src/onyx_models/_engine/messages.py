@@ -9,6 +9,8 @@ class Options(TypedDict):
     threads: int
     gpu_layers: int
     flash_attention: str
+    cache_folder: str
+    cache_bytes: int
 
 
 class EngineError(Exception):

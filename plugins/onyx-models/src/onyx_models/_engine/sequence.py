@@ -1,7 +1,10 @@
 """The tokens that a context holds, and the work of extending them."""
 
+import ctypes
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import llama_cpp as llama
@@ -58,6 +61,26 @@ class Sequence:
             self._truncate(len(self.tokens))
             raise Stopped if status == _ABORTED else EngineError(f"decoding failed ({status}).")
         self.tokens += tokens
+
+    def state_size(self) -> int:
+        return int(llama.llama_state_seq_get_size(self._context, 0))
+
+    def save(self, path: Path) -> bool:
+        tokens = (llama.llama_token * len(self.tokens))(*self.tokens)
+        name = os.fsencode(path)
+        return bool(llama.llama_state_seq_save_file(self._context, name, 0, tokens, len(tokens)))
+
+    def load(self, path: Path) -> bool:
+        """Replace what is held. After a failure, nothing is."""
+        self._truncate(0)
+        tokens, count = (llama.llama_token * self.window)(), ctypes.c_size_t()
+        if not llama.llama_state_seq_load_file(
+            self._context, os.fsencode(path), 0, tokens, self.window, ctypes.byref(count)
+        ):
+            self._truncate(0)
+            return False
+        self.tokens = list(tokens[: count.value])
+        return True
 
     @contextmanager
     def sampling(self, temperature: float, repeat_penalty: float) -> Iterator[Callable[[], int]]:

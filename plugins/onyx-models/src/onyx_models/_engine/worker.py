@@ -1,4 +1,4 @@
-"""The child process. It lives exactly as long as its stdin stays open."""
+"""The child process. It lives until it is told to close, or its stdin ends."""
 
 import json
 import os
@@ -41,6 +41,9 @@ class Worker:
         if request["verb"] == "load":
             self._engine = Engine(request["arguments"])
             yield {"done": self._engine.describe()}
+        elif request["verb"] == "close":
+            self._engine.cache.save()
+            os._exit(0)
         elif not stop.is_set():
             yield from self._engine.chat(request["arguments"], stop.is_set)
 
@@ -53,6 +56,8 @@ class Worker:
                     self._send(request, {"done": len(tokens)})
                 elif request["verb"] == "cancel":
                     self._cancellations.get(request["id"], threading.Event()).set()
+                elif request["verb"] == "close" and not hasattr(self, "_engine"):
+                    return
                 else:
                     stop = self._cancellations[request["id"]] = threading.Event()
                     self._jobs.put((request, stop))
