@@ -1,0 +1,1 @@
+"""Smart Apply: from the code blocks of a reply to pending changes."""

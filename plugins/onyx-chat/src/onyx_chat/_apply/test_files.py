@@ -1,0 +1,129 @@
+"""Asks for tests of some code, and finds where a project keeps such tests."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from onyx_chat._apply.languages import language_of_file
+from onyx_chat._changes.lines import lines_of
+from onyx_chat._changes.pending import PendingChanges
+from onyx_chat._mentions import ATTACHED
+from onyx_kernel import Context, Onyx, OnyxError, Turn
+
+_SPEC = re.compile(r"(.+):(\d{1,9})(?:[-:,](\d{1,9}))?")
+_TEST_FOLDERS = ("tests", "test", "__tests__", "spec")
+_SOURCE_FOLDERS = ("src", "lib", "app")
+# The names that test files take, and their folder in a project with none. The usual name is first.
+_CONVENTIONS = {
+    "py": (("test_{}", "{}_test"), "tests"),
+    "js": (("{}.test", "{}.spec"), None),
+    "go": (("{}_test",), None),
+    "rs": (("{}_test", "test_{}"), "tests"),
+    "java": (("{}Test", "{}Tests"), None),
+    "kt": (("{}Test", "{}Tests"), None),
+    "cs": (("{}Tests", "{}Test"), "tests"),
+    "rb": (("{}_test", "{}_spec", "test_{}"), "test"),
+    "c": (("test_{}", "{}_test"), "tests"),
+}
+
+
+class TestsRequest(NamedTuple):
+    question: str
+    context: Context
+    path: str
+    """For `Origin.target`, which also keeps an existing test file from being replaced."""
+
+
+def tests_request(onyx: Onyx, turn: Turn, spec: str) -> TestsRequest:
+    """`spec` is `FILE`, `FILE:LINE` or `FILE:FIRST-LAST`."""
+    workspace = onyx.get(PendingChanges).view(turn.workspace)
+    selection = _SPEC.fullmatch(spec)
+    typed = selection[1] if selection else spec
+    nearby = onyx.folder / typed
+    source = workspace.locate(
+        nearby if workspace.is_visible(nearby) and workspace.is_file(nearby) else typed
+    )
+    lines, subject = lines_of(workspace.read(source)), source
+    if selection:
+        first, last = int(selection[2]), int(selection[3] or selection[2])
+        if not 1 <= first <= min(last, len(lines)):
+            raise OnyxError(f"{source} has lines 1-{len(lines)}, so {first}-{last} selects none.")
+        subject = f"{source}, lines {first}-{min(last, len(lines))}"
+        lines = lines[first - 1 : last]
+    if not (code := "".join(lines)).strip():
+        raise OnyxError(f"There is no code to test in {subject}.")
+    path = conventional_path(source, set(workspace.files()))
+    question = f"Write unit tests for {subject}. Cover the usual cases and the edge cases."
+    if workspace.is_file(path):
+        opening = "".join(lines_of(workspace.read(path))[:40])
+        question += (
+            f" They will be added to {path}, which begins as below. Follow its style, and answer"
+            f" with one code block of new tests only, under new names.\n\n````\n{opening}\n````"
+        )
+    else:
+        question += f" Answer with one code block: the whole of {path}, with its imports."
+    return TestsRequest(question, Context(subject, code, priority=ATTACHED), path)
+
+
+def conventional_path(source: str, files: Collection[str]) -> str:
+    """Where the tests of `source` go, in a project that has `files`."""
+    file, language = PurePosixPath(source), language_of_file(source) or ""
+    if language not in _CONVENTIONS:
+        return str(PurePosixPath("tests", f"test_{file.name}"))
+    patterns, default_folder = _CONVENTIONS[language]
+    peers = [PurePosixPath(name) for name in sorted(files) if language_of_file(name) == language]
+    tests = _nearest(file, [p for p in peers if any(_is_named(p, each) for each in patterns)])
+    pattern = max(patterns, key=lambda each: sum(_is_named(test, each) for test in tests))
+    stem = file.parent.name if file.stem in ("__init__", "mod") and file.parent.name else file.stem
+    name = pattern.format(stem) + {".h": ".c", ".hpp": ".cpp"}.get(file.suffix, file.suffix)
+    if "/src/main/" in f"/{source}":
+        return str(
+            PurePosixPath(f"/{source}".replace("/src/main/", "/src/test/")[1:]).parent / name
+        )
+    if language == "rs":  # Cargo looks only beside the crate's `src`.
+        crate = next((f.parent for f in file.parents if f.name == "src"), file.parent)
+        return str(crate / "tests" / name)
+    if language == "go" or not (tests or default_folder):
+        return str(file.parent / name)
+    if not tests:
+        present = (f for f in _TEST_FOLDERS if any(p.parts[0] == f for p in peers))
+        return f"{next(present, default_folder)}/{name}"
+    return str(_folder_like(tests, file, name) / name)
+
+
+def _folder_like(tests: list[PurePosixPath], file: PurePosixPath, name: str) -> PurePosixPath:
+    """The place that the project's other tests suggest: a tree of tests, or beside the code."""
+    tree = Counter(map(_tree_of, tests)).most_common(1)[0][0]
+    if tree is None:
+        return file.parent
+    if tree.name == "__tests__" and tree.parent.name:
+        return file.parent / tree.name
+    inside = file.parent.parts[_shared_depth(file, tree) :]
+    inside = inside[1:] if inside[:1] and inside[0] in _SOURCE_FOLDERS else inside
+    mirrors = [tree.joinpath(*inside[skipped:]) for skipped in range(len(inside) + 1)]
+    existing = (mirror for mirror in mirrors if mirror / name in tests)
+    used = (mirror for mirror in mirrors if any(test.parent == mirror for test in tests))
+    usual = Counter(test.parent for test in tests).most_common(1)[0][0]
+    return next(existing, None) or next(used, usual)
+
+
+def _tree_of(test: PurePosixPath) -> PurePosixPath | None:
+    folders = reversed(test.parents)
+    return next((f for f in folders if f.name.lower().rpartition(".")[2] in _TEST_FOLDERS), None)
+
+
+def _nearest(file: PurePosixPath, tests: list[PurePosixPath]) -> list[PurePosixPath]:
+    """In a repository of several packages, the tests of the file's own."""
+    depth = max((_shared_depth(file, test) for test in tests), default=0)
+    return [test for test in tests if _shared_depth(file, test) == depth]
+
+
+def _shared_depth(file: PurePosixPath, other: PurePosixPath) -> int:
+    return next(len(folder.parts) for folder in file.parents if other.is_relative_to(folder))
+
+
+def _is_named(file: PurePosixPath, pattern: str) -> bool:
+    prefix, suffix = pattern.split("{}")
+    return file.stem.startswith(prefix) and file.stem.endswith(suffix)

@@ -1,0 +1,170 @@
+"""`onyx changes`, and its short forms."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from onyx_chat._changes.change import Change
+from onyx_chat._changes.pending import PendingChanges
+from onyx_kernel import Onyx, OnyxError, StatusItem
+
+_GLYPHS = {"added": "+", "modified": "~", "deleted": "-", "conflict": "!"}
+_NONE = "There are no pending changes."
+
+_paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
+_hunks = click.option(
+    "--hunk", "hunks", type=int, multiple=True, metavar="N", help="Only this hunk of the diff."
+)
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def changes(context: click.Context) -> None:
+    """Review the edits that wait for your Keep."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_)
+
+
+@changes.command("list")
+@_paths
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
+@click.pass_obj
+def list_(onyx: Onyx, paths: Sequence[str], as_json: bool) -> None:
+    """List the pending changes."""
+    found = onyx.get(PendingChanges).list(*_located(onyx, paths))
+    if as_json:
+        onyx.host.show(json.dumps([{"path": c.path, "status": c.status} for c in found]), "json")
+    elif found:
+        onyx.host.show("\n".join(map(_row, found)))
+    else:
+        onyx.host.notify(_NONE)
+
+
+@changes.command()
+@_paths
+@click.pass_obj
+def diff(onyx: Onyx, paths: Sequence[str]) -> None:
+    """Show what a Keep would do, in numbered hunks."""
+    found = _selected(onyx, paths)
+    for change in found:
+        _show(onyx, change)
+    if not found:
+        onyx.host.notify(_NONE)
+
+
+@changes.command()
+@_paths
+@_hunks
+@click.pass_obj
+def keep(onyx: Onyx, paths: Sequence[str], hunks: Sequence[int]) -> None:
+    """Write pending changes to disk."""
+    pending, found = onyx.get(PendingChanges), _selected(onyx, paths)
+    if hunks:
+        pending.keep_hunks(_single(found), hunks)
+    else:
+        found = pending.keep(*_located(onyx, paths))
+    _tell(onyx, "Kept", found, hunks)
+
+
+@changes.command()
+@_paths
+@_hunks
+@click.pass_obj
+def discard(onyx: Onyx, paths: Sequence[str], hunks: Sequence[int]) -> None:
+    """Drop pending changes."""
+    pending, found = onyx.get(PendingChanges), _selected(onyx, paths)
+    if hunks:
+        pending.discard_hunks(_single(found), hunks)
+    else:
+        found = pending.discard(*_located(onyx, paths))
+    _tell(onyx, "Discarded", found, hunks)
+
+
+@changes.command()
+@_paths
+@click.pass_obj
+def undo(onyx: Onyx, paths: Sequence[str]) -> None:
+    """Reverse the latest Keep. Later work is never overwritten."""
+    names = onyx.get(PendingChanges).undo(*_located(onyx, paths))
+    onyx.host.notify(f"Undid the Keep of {', '.join(names)}.")
+
+
+@changes.command()
+@_paths
+@click.pass_obj
+def review(onyx: Onyx, paths: Sequence[str]) -> None:
+    """Keep or discard each hunk in turn."""
+    pending, found = onyx.get(PendingChanges), _selected(onyx, paths)
+    for path in [change.path for change in found]:
+        number = 1
+        # A hunk that is settled leaves the change, and the next one takes its number.
+        while (left := pending.list(path)) and number <= len(left[0].hunks):
+            _show(onyx, left[0], number)
+            match onyx.host.choose(f"This hunk of {path}:", ["Skip", "Keep", "Discard", "Stop"]):
+                case "Keep":
+                    pending.keep_hunks(left[0], [number])
+                case "Discard":
+                    pending.discard_hunks(left[0], [number])
+                case "Skip":
+                    number += 1
+                case "Stop":
+                    return
+                case _:
+                    raise OnyxError("There is nobody to ask. Use `changes keep PATH --hunk N`.")
+    if not found:
+        onyx.host.notify(_NONE)
+
+
+def pending_pills(onyx: Onyx) -> list[StatusItem]:
+    with suppress(OnyxError):  # With AI off no file can be read, and another pill says so.
+        if count := len(onyx.get(PendingChanges).list()):
+            return [StatusItem("changes", f"Changes: {count} pending")]
+    return []
+
+
+def _located(onyx: Onyx, paths: Sequence[str]) -> list[Path]:
+    """From the current folder; or from the root, as `changes list` prints them."""
+
+    def locate(path: str) -> Path:
+        near, far = onyx.folder / path, onyx.workspace.root / path
+        if onyx.workspace.is_visible(near) and not near.exists():
+            return near if onyx.get(PendingChanges).list(near) else far
+        return near
+
+    return [locate(path) for path in paths]
+
+
+def _selected(onyx: Onyx, paths: Sequence[str]) -> list[Change]:
+    pending, located = onyx.get(PendingChanges), _located(onyx, paths)
+    for typed, path in zip(paths, located, strict=True):
+        if not pending.list(path):
+            raise OnyxError(f"{typed} has no pending change. See `changes list`.")
+    return pending.list(*located)
+
+
+def _single(found: list[Change]) -> Change:
+    if len(found) != 1:
+        raise click.UsageError("--hunk needs the path of one file with a pending change.")
+    return found[0]
+
+
+def _row(change: Change) -> str:
+    row = f"{_GLYPHS[change.status]} {change.status:<8}  {change.path}"
+    return f"{row}  (protected)" if change.protected else row
+
+
+def _show(onyx: Onyx, change: Change, hunk: int | None = None) -> None:
+    if change.status == "conflict":
+        onyx.host.notify(f"Conflict: {change.path} has changed since this edit was made for it.")
+    onyx.host.show(change.diff(hunk), "diff")
+
+
+def _tell(onyx: Onyx, verb: str, found: list[Change], hunks: Sequence[int]) -> None:
+    part = f"hunk {', '.join(map(str, hunks))} of " if hunks else ""
+    onyx.host.notify(f"{verb} {part}{', '.join(c.path for c in found)}." if found else _NONE)
+
+
+COMMANDS = (changes, keep, discard, undo)
