@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from onyx_chat._merge.anchors import File
-from onyx_chat._merge.lines import Line, keys, solid
+from onyx_chat._merge.lines import Line, keys
 from onyx_chat._merge.markers import inline_markers, markers
-from onyx_chat._merge.outline import Definition, definitions
+from onyx_chat._merge.outline import Definition, assignments, definitions, is_closer
 from onyx_chat._merge.refusal import MergeRefused, quoted
+
+MAX_BLOCKS = 200
 
 
 @frozen(slots=False)
@@ -24,49 +26,56 @@ class Block:
     def definitions(self) -> list[Definition]:
         return definitions(self.lines)
 
+    @cached_property
+    def assignments(self) -> list[Definition]:
+        return assignments(self.lines)
+
     @property
     def is_marked(self) -> bool:
         return bool(self.marker_above or self.marker_below)
 
+    @property
+    def is_only_definitions(self) -> bool:
+        covered = 0
+        for found in self.definitions:
+            if found.start <= covered:
+                covered = max(covered, found.end)
+        return covered > 0 and all(map(is_closer, self.lines[covered:]))
+
 
 def blocks(file: File, snippet: Sequence[Line]) -> list[Block]:
-    lines = solid(snippet)
-    for line in inline_markers(file.lines, lines):
+    for line in inline_markers(file.lines, snippet):
         raise MergeRefused(f"{quoted(line.text)} mixes code with a placeholder")
-    marks = set(markers(file.lines, lines))
-    cuts = [-1, *(at for at, line in enumerate(lines) if line in marks), len(lines)]
-    line_at = dict(enumerate(lines)).get
-    return [
-        Block(lines[above + 1 : below], line_at(above), line_at(below), line_at(below + 1))
+    marks = set(markers(file.lines, snippet))
+    cuts = [-1, *(at for at, line in enumerate(snippet) if line in marks), len(snippet)]
+    _limit(len(marks) - 1)
+    line_at = dict(enumerate(snippet)).get
+    marked = [
+        Block(snippet[above + 1 : below], line_at(above), line_at(below), line_at(below + 1))
         for above, below in pairwise(cuts)
-        if above + 1 < below
+        # Closing braces after a marker only finish what the model began above it.
+        if not all(map(is_closer, snippet[above + 1 : below]))
     ]
+    parts = [_unwrapped(part) for block in marked for part in _separated(file, block)]
+    _limit(len(parts))
+    return parts
 
 
-def separated(file: File, block: Block) -> list[Block]:
-    """Models list changed functions one after another, silently skipping those between."""
-    if block.is_marked and not _is_only_definitions(block):
+def _limit(parts: int) -> None:
+    if parts > MAX_BLOCKS:
+        raise MergeRefused(f"it has more than {MAX_BLOCKS} parts")
+
+
+def _separated(file: File, block: Block) -> list[Block]:
+    """Models list changed functions one after another, silently skipping what lies between."""
+    listing = block.is_only_definitions
+    if (block.is_marked and not listing) or not block.definitions:
         return [block]
-    shown = set(keys(block.lines))
-    names = {found.name for found in block.definitions}
-    earlier = {b.header: a for a, b in pairwise(file.definitions)}
-    cuts, reached = [0], 0
-    for found in block.definitions:
-        twins = file.namesakes(found.name, file.everywhere)
-        if len(twins) == 1:
-            twin, previous = twins[0], earlier.get(twins[0].header)
-            skips = previous and previous.name not in names
-            apart = skips or (
-                twin.start
-                and file.lines[twin.start - 1].key not in shown
-                and previous
-                and previous.end < twin.start
-            )
-            if found.start and (apart or twin.header < reached):
-                cuts.append(found.start)
-            reached = twin.header
-    parts = [block.lines[a:b] for a, b in pairwise([*cuts, len(block.lines)])]
-    if len(parts) == 1 or all(map(file.holds, parts)):  # The gap is itself the edit.
+    skipping = _after_a_gap(file, block)
+    _limit(len(skipping))
+    cuts = [d.start for d in skipping if listing or not file.holds(block.lines[d.start : d.end])]
+    parts = [block.lines[a:b] for a, b in pairwise([0, *cuts, len(block.lines)])]
+    if not cuts or all(map(file.holds, parts)):  # Then leaving something out is the edit.
         return [block]
     return [
         Block(parts[0], block.marker_above),
@@ -75,9 +84,28 @@ def separated(file: File, block: Block) -> list[Block]:
     ]
 
 
-def _is_only_definitions(block: Block) -> bool:
-    covered = 0
-    for found in block.definitions:
-        if found.start <= covered:
-            covered = max(covered, found.end)
-    return covered == len(block.lines)
+def _after_a_gap(file: File, block: Block) -> list[Definition]:
+    """The block's definitions that follow something else in the file than they do here."""
+    shown, names = set(keys(block.lines)), {found.name for found in block.definitions}
+    previous = {later.header: earlier for earlier, later in pairwise(file.definitions)}
+    found, reached = [], -1
+    for definition in block.definitions:
+        if len(twins := file.namesakes(definition.name)) != 1:
+            continue
+        twin, before = twins[0], previous.get(twins[0].header)
+        adjoins = before is not None and twin.start in (before.end, before.header + 1)
+        code_skipped = twin.start and not adjoins and file.lines[twin.start - 1].key not in shown
+        skips = code_skipped or (before and before.name not in names and (adjoins or reached >= 0))
+        if definition.start and (skips or twin.header < reached):
+            found.append(definition)
+        reached = twin.header
+    return found
+
+
+def _unwrapped(block: Block) -> Block:
+    """A method shown inside its class's braces need not be that class's last."""
+    if not block.is_only_definitions:
+        return block
+    last = block.definitions[-1]
+    closes = last.end < len(block.lines) and all(map(is_closer, block.lines[last.end :]))
+    return evolve(block, lines=block.lines[: last.end]) if closes else block

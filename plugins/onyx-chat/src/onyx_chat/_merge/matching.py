@@ -1,15 +1,23 @@
-"""Pairs the equal lines of two texts: a patience diff, as difflib is cubic on repeated lines."""
+"""Finds the lines that two texts share, or nearly share."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from onyx_chat._merge.lines import Line
+
 Pair = tuple[int, int]
 _MAX_PASSES = 8
+_WORD = re.compile(r"\w+")
+_INTRODUCERS = {"import", "from", "include", "use", "def", "self", "this", "const", "let", "var"}
 
 
 def pairs(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
-    """Positions in `old` and `new` of the lines that they share, in order."""
+    """Positions in `old` and `new` of the lines that they share, in order.
+
+    This is a patience diff, since difflib's time is quadratic or worse on repeated lines.
+    """
     return sorted(_pairs(old, new, range(len(old)), range(len(new)), _MAX_PASSES))
 
 
@@ -53,3 +61,19 @@ def _longest_rising(candidates: Sequence[Pair]) -> list[Pair]:
     while chain and (previous := below[chain[-1]]):
         chain.append(previous)
     return chain[::-1]
+
+
+def alike(new: Sequence[Line], old: Sequence[Line]) -> bool:
+    """Whether any of a few new lines could be a changed copy of one of a few old ones."""
+    ours, theirs = ([_WORD.findall(x.key[:200]) for x in _both_ends(side)] for side in (new, old))
+    return any(_resembles(a, b) for a in ours for b in theirs if a and b)
+
+
+def _both_ends(lines: Sequence[Line]) -> list[Line]:
+    return [*lines[:8], *lines[8:][-8:]]
+
+
+def _resembles(a: list[str], b: list[str]) -> bool:
+    subject = 2 if a[0] in _INTRODUCERS else 1
+    shared = len(set(a) & set(b))
+    return a[:subject] == b[:subject] or shared > max(len(set(a)), len(set(b))) / 2

@@ -8,27 +8,29 @@ from attrs import frozen
 from onyx_chat._merge.lines import Line
 
 _LONGEST_HEADER = 300
-_MAX_DECORATOR_LINES = 50
+_LOOKAROUND = 50
 _MODIFIERS = (
     r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|internal|static|abstract"
     r"|final|async|override|unsafe|local|data|sealed|open|suspend) )*"
 )
 _CLASS = re.compile(
-    _MODIFIERS + r"(?:class|struct|interface|enum|trait|impl|module|namespace) (\w+)(?![\w.]| ?=)"
+    _MODIFIERS + r"(?:class|struct|interface|enum|trait|impl|module|namespace|type(?=.* struct))"
+    r" (\w+)(?: ?[(<:{]|$| (?:extends|implements|for|struct) )"
 )
 _FUNCTION = re.compile(
     _MODIFIERS + r"(?:(?:def|fn|fun|func|function\*?|sub) (?:\([^()]*\) )?([\w.$]+)(?: ?[(<\[{]|$)"
     r"|(?:const|let|var) ([\w$]+)(?:: [^=]+)? = (?:async )?(?:function\b|\(.*=>|\w+ =>))"
 )
 # Methods and C-like functions have no keyword: `int main(void) {`.
-_SIGNATURE = re.compile(r"(?:[\w<>\[\],*&:?]+ )*[*&#]?([\w$:~]+)(?:<[^()]*>)? ?\([^()]*\)[^()=;]*")
+_SIGNATURE = re.compile(r"(?:[\w<>\[\],*&:?]+ )*[*&#]?([\w$:~]+)(?:<[^()]*>)? ?\(.*\)[^()=;]*")
 _STATEMENT = re.compile(
-    r"(if|else|elif|for|foreach|while|switch|catch|with|return|match|using|new|await|try|do"
-    r"|(async )?function)\b"
+    r"(if|else|for|foreach|while|switch|catch|with|return|match|using|new|await|(async )?function)"
+    r"\b|.*(\bfunction\b|=> \{)"
 )
-_COMMENT = ("#", "//", "/*", "*")
+_ASSIGNMENT = re.compile(r"(?:export )?(?:(?:const|let|var) )?([\w$]+)(?:: [^=]+)? ?=(?![=>])")
 _CONTINUES = re.compile(r"[)\]}{]|end\b|where\b")
-_CLOSER = re.compile(r"[)\]};, ]*\}[)\]};, ]*|end")
+_CLOSER = re.compile(r"\}[)\]};,]*|end")
+_OPENS_STRING = re.compile(r'(^|[\s(=,])[rfb]{0,2}("""|\'\'\')')
 
 
 @frozen
@@ -53,8 +55,7 @@ def definitions(lines: Sequence[Line]) -> list[Definition]:
             continue
         is_class = _CLASS.match(line.key)
         if header := is_class or _FUNCTION.match(line.key) or _signature(lines, at):
-            decorators = _first_decorator(lines, at, ends)
-            start = decorators
+            start = decorators = _first_decorator(lines, at, ends)
             while start > free and _is_comment_above(lines[start - 1], lines[start]):
                 start -= 1
             name = header[header.lastindex or 0]
@@ -63,54 +64,72 @@ def definitions(lines: Sequence[Line]) -> list[Definition]:
     return found
 
 
+def assignments(lines: Sequence[Line]) -> list[Definition]:
+    """Every statement at the margin that gives a name a value."""
+    ends = _ends(lines)
+    return [
+        Definition(target[1], False, at, at, at, ends[at])
+        for at, line in enumerate(lines)
+        if not line.depth and (target := _ASSIGNMENT.match(line.key[:_LONGEST_HEADER]))
+    ]
+
+
 def is_closer(line: Line) -> bool:
-    return len(line.key) < 10 and bool(_CLOSER.fullmatch(line.key))
+    return bool(_CLOSER.fullmatch(line.key))
 
 
 def _signature(lines: Sequence[Line], at: int) -> re.Match[str] | None:
     key = lines[at].key
     opens = key.endswith("{") or (at + 1 < len(lines) and lines[at + 1].key == "{")
-    return _SIGNATURE.fullmatch(key) if opens and not _STATEMENT.match(key) else None
+    if not opens or key.count("(") != key.count(")") or _STATEMENT.match(key):
+        return None
+    return _SIGNATURE.fullmatch(key)
 
 
 def _ends(lines: Sequence[Line]) -> list[int]:
     """For each line, where the lines that belong to it stop."""
     ends = [len(lines)] * len(lines)
     unfinished: list[int] = []
-    in_string = False
+    quoted = _inside_strings(lines)
     for at, line in enumerate(lines):
-        if not in_string and not _is_stray_comment(lines, at):
-            depth = line.depth + bool(_CONTINUES.match(line.key))
-            while unfinished and lines[unfinished[-1]].depth >= depth:
-                ends[unfinished.pop()] = at
-        unfinished.append(at) if not in_string else ends.__setitem__(at, at + 1)
-        in_string ^= line.key.count('"""') % 2 == 1 and _has_string_end(lines, at, in_string)
+        if at in quoted or _is_stray_comment(lines, at):
+            ends[at] = at + 1
+            continue
+        depth = line.depth + bool(_CONTINUES.match(line.key))
+        while unfinished and lines[unfinished[-1]].depth >= depth:
+            ends[unfinished.pop()] = at
+        unfinished.append(at)
     return ends
 
 
-def _has_string_end(lines: Sequence[Line], at: int, in_string: bool) -> bool:
-    # A snippet may begin inside a docstring, whose closing quotes then open nothing.
-    return (
-        in_string
-        or not lines[at].key.endswith('"""')
-        or lines[at - 1].key.endswith((":", "("))
-        or lines[at].key.rstrip('"rfb').endswith((" ", "("))
-    )
+def _inside_strings(lines: Sequence[Line]) -> set[int]:
+    """The later lines of triple-quoted strings, whose indentation means nothing."""
+    inside: set[int] = set()
+    opened, quotes = 0, ""
+    for at, line in enumerate(lines):
+        if quotes and quotes in line.key:
+            inside.update(range(opened + 1, at + 1))
+            quotes = ""
+        elif not quotes and (match := _OPENS_STRING.search(line.key)):
+            # A snippet may begin inside a docstring, so that bare quotes close one.
+            opens = line.key != match[2] or lines[at - 1].key.endswith((":", "("))
+            if opens and line.key.count(match[2]) % 2:
+                opened, quotes = at, match[2]
+    return inside
 
 
 def _is_stray_comment(lines: Sequence[Line], at: int) -> bool:
     """A comment or a preprocessor line at the margin, in the middle of a body."""
-    line = lines[at]
-    if line.depth or not line.key.startswith(("#", "//")):
+    if lines[at].depth or not lines[at].key.startswith(("#", "//")):
         return False
-    code = (x for x in lines[at : at + 20] if x.depth or not x.key.startswith(("#", "//")))
-    return next(code, line).depth > 0
+    code = (x for x in lines[at : at + _LOOKAROUND] if not x.key.startswith(("#", "//")))
+    return next(code, lines[at]).depth > 0
 
 
 def _first_decorator(lines: Sequence[Line], header: int, ends: Sequence[int]) -> int:
     first = header
-    for at in reversed(range(max(0, header - _MAX_DECORATOR_LINES), header)):
-        if lines[at].depth > lines[header].depth or lines[at].key.startswith(")"):
+    for at in reversed(range(max(0, header - _LOOKAROUND), header)):
+        if lines[at].depth > lines[header].depth or lines[at].key.startswith((")", "})")):
             continue
         if not lines[at].key.startswith(("@", "#[")) or ends[at] != first:
             break
@@ -120,4 +139,4 @@ def _first_decorator(lines: Sequence[Line], header: int, ends: Sequence[int]) ->
 
 def _is_comment_above(line: Line, below: Line) -> bool:
     touches = line.number + 1 == below.number and abs(line.depth - below.depth) <= 1
-    return touches and line.key.startswith(_COMMENT)
+    return touches and line.key.startswith(("#", "//", "/*", "*"))

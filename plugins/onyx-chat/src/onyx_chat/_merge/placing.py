@@ -1,253 +1,198 @@
 """Decides which stretch of the file a block replaces.
 
 Each end of a block is fixed by its anchor (unchanged lines that occur once), or by the function
-that begins or ends there. An end with neither is new code, and replaces nothing.
+or constant that begins or ends there. An end with neither is new code, and replaces nothing.
 """
 
-import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 from onyx_chat._merge.anchors import Anchor, File
 from onyx_chat._merge.blocks import Block
 from onyx_chat._merge.lines import Line, keys
-from onyx_chat._merge.matching import pairs
+from onyx_chat._merge.matching import alike
 from onyx_chat._merge.outline import Definition, is_closer
 from onyx_chat._merge.refusal import MergeRefused, quoted
 
-FIRM = 2  # Lines in an anchor that chance does not explain.
-_MAX_DROPPED_BY_WEAK_ANCHOR = 5
-_MAX_DROPPED_UNMARKED = 20
 _NEARBY = 3
+_STAYS_FIRST = ("#!", '"""', "<", "package ", "from __future__", '"use ', "'use ")
 
 
-def place(file: File, block: Block, within: range) -> range:
-    """The solid lines of the file that the block stands for."""
-    head = file.head(block.lines, within)
-    start = _start(file, block, head, within)
-    tail = _tail(file, block, start, within)
-    end = _end(file, block, tail, range(start or within.start, within.stop))
-    if start is None and end is None:
-        return _at_an_edge(file, block, head or tail)
-    if start is None:
-        start = _open_start(file, block, head, tail, end or 0, within)
-    elif end is None:
-        end = _open_end(file, block, head, tail, start)
-    span = range(start, end or 0)
-    _check_dropped(file, block, span, head, tail)
-    return span
+class Placing:
+    """The search for one block's place among the lines `within`."""
 
+    def __init__(self, file: File, block: Block, within: range) -> None:
+        self._file, self._block, self._within = file, block, within
+        self.head = file.head(block.lines, within)
+        self._start = self._fixed_start()
+        self._onward = range(self._start or within.start, within.stop)
+        self.tail = self._nearest_tail()
 
-def _twin(file: File, block: Block, found: Definition, within: range) -> Definition | None:
-    """The file's own version of one of the block's definitions."""
-    twins = file.namesakes(found.name, within)
-    if len(twins) > 1:
-        header = block.lines[found.header].key
-        twins = [twin for twin in twins if file.lines[twin.header].key == header]
-    return twins[0] if len(twins) == 1 else None
+    def span(self) -> range:
+        """The solid lines of the file that the block stands for."""
+        start, end = self._start, self._fixed_end()
+        if start is not None:
+            return range(start, self._open_end(start) if end is None else end)
+        return self._at_an_edge() if end is None else range(self._open_start(end), end)
 
+    def _twin(self, found: Definition, within: range) -> Definition | None:
+        # A method shown in its class is sought in that class alone.
+        for outer in self._block.definitions:
+            if outer.is_class and outer.header < found.header < outer.end:
+                for owner in self._file.namesakes(outer.name)[:1]:
+                    within = range(max(within.start, owner.header), min(within.stop, owner.end))
+        return self._file.twin(found.name, self._block.lines[found.header], within)
 
-def _start(file: File, block: Block, head: Anchor | None, within: range) -> int | None:
-    anchored = head.start if head and head.unique else None
-    first = next((found for found in block.definitions[:1] if found.start == 0), None)
-    if first is None:
-        return anchored
-    twin = _twin(file, block, first, within)
-    if (
-        head
-        and head.unique
-        and head.size >= FIRM
-        and (not twin or head.start in range(twin.start, twin.end))
-    ):
-        return anchored
-    if twin is None:
-        return anchored if head and head.size > first.header else None
-    # Comments and decorators that the block does not show are kept.
-    if first.decorators and _alike(
-        block.lines[: first.decorators], file.lines[twin.start : twin.decorators]
-    ):
-        return twin.start
-    return twin.decorators if first.header else twin.header
+    def _fixed_start(self) -> int | None:
+        block, head = self._block, self.head
+        anchored = head.start if head.unique else None
+        named = block.definitions[:1] + ([] if head.unique else block.assignments[:1])
+        first = next((found for found in named if found.start == 0), None)
+        if first is None:
+            return anchored
+        twin = self._twin(first, self._within)
+        if twin is None:
+            return anchored if head.firm or head.size > first.header else None
+        if head.firm and (twin.start <= head.start < twin.end or head.size > first.header):
+            return anchored
+        return self._lead(first, twin)
 
+    def _lead(self, found: Definition, twin: Definition) -> int:
+        """Where a definition starts. Comments and decorators that it does not show are kept."""
+        new = self._block.lines[found.start : found.decorators]
+        old = self._file.lines[twin.start : twin.decorators]
+        if new and old and (old[0].key[:2] == new[0].key[:2] == "/*" or alike(new, old)):
+            return twin.start
+        return twin.decorators if found.start < found.header else twin.header
 
-def _tail(file: File, block: Block, start: int | None, within: range) -> Anchor | None:
-    """The block's last lines, sought after its start; if need be, in the same function."""
-    tail = file.tail(block.lines, range(start or within.start, within.stop))
-    if tail and not tail.unique and start is not None:
-        for enclosing in file.around(start)[-1:]:
-            near = file.tail(block.lines, range(start, enclosing.end))
-            if near and near.size == tail.size:
-                return near
-    return tail
+    def _nearest_tail(self) -> Anchor:
+        """The block's last lines, sought after its start; if need be, in the same function."""
+        tail = self._file.tail(self._block.lines, self._onward)
+        if not tail.unique and self._start is not None:
+            for enclosing in self._file.around(self._start)[-1:]:
+                near = self._file.tail(self._block.lines, range(self._start, enclosing.end))
+                if near.size == tail.size:
+                    return near
+        return tail
 
+    def _fixed_end(self) -> int | None:
+        block, tail = self._block, self.tail
+        anchored = tail.end if tail.unique else None
+        named = block.definitions[-1:] + ([] if tail.unique else block.assignments[-1:])
+        last = next((found for found in named if found.end == len(block.lines)), None)
+        if last is None:
+            return anchored
+        twin = self._twin(last, self._onward)
+        if twin is None and last.start == 0 and self._start is not None:
+            twin = next(iter(self._file.around(self._start)[-1:]), None)
+        if twin is None:
+            is_new = not self._file.namesakes(last.name, self._onward)
+            return anchored if tail.firm or not is_new else None
+        if anchored == twin.end or (tail.firm and last.start and tail.end > twin.end):
+            return anchored
+        return self._end_of(last, twin)
 
-def _end(file: File, block: Block, tail: Anchor | None, within: range) -> int | None:
-    anchored = tail.end if tail and tail.unique else None
-    firm = anchored is not None and tail is not None and tail.size >= FIRM
-    last = block.definitions[-1] if block.definitions else None
-    if last is None or last.end < len(block.lines):
-        return anchored
-    twin = _twin(file, block, last, within)
-    if twin is None:
-        is_new = not file.namesakes(last.name, within)
-        return anchored if firm or not is_new else None
-    if anchored == twin.end:
-        return anchored
-    header, final = block.lines[last.header], block.lines[-1]
-    if is_closer(final) and final.depth == header.depth:
+    def _end_of(self, last: Definition, twin: Definition) -> int | None:
+        """Whether a block that ends in a definition shows all of it, or only its beginning."""
+        block, lines, tail = self._block, self._file.lines, self.tail
+        header, final = block.lines[last.header], block.lines[-1]
+        if final.depth == header.depth and (is_closer(final) or last in block.assignments):
+            return twin.end
+        stops_early = tail.unique and twin.header < tail.end < twin.end
+        goes_on = self._marker_is_inside(header, twin)
+        if stops_early and (goes_on or (block.marker_below and tail.firm)):
+            return tail.end
+        if goes_on:
+            return None
+        body = block.lines[last.header + 1 :]
+        returns = final.key.startswith(("return", "raise")) and final.depth == min(
+            (line.depth for line in body if line.depth > header.depth), default=None
+        )
+        needs_closing = is_closer(lines[twin.end - 1]) and (
+            lines[twin.end - 1].depth == lines[twin.header].depth
+        )
+        if needs_closing or twin.is_class or not body or (stops_early and not returns):
+            raise MergeRefused(f"it is unclear whether the rest of {twin.name} stays or goes")
         return twin.end
-    if firm and last.start and not twin.header < (anchored or 0) < twin.end:
-        return anchored
-    stops_early = anchored is not None and twin.header < anchored < twin.end
-    marker = block.marker_below
-    if stops_early and marker and (firm or marker.depth > header.depth):
-        return anchored
-    if marker and marker.depth > header.depth and not _introduces_next(file, block, twin):
+
+    def _marker_is_inside(self, header: Line, twin: Definition) -> bool:
+        marker, following = self._block.marker_below, self._block.next_line
+        if marker is None or marker.depth <= header.depth:
+            return False
+        # It may be indented only to line up with a method further on.
+        return not (
+            following
+            and following.depth == marker.depth
+            and following.key.startswith(("def ", "async def ", "@"))
+            and not twin.is_class
+            and following.key not in keys(self._file.lines[twin.header : twin.end])
+        )
+
+    def _known(self, backwards: bool) -> tuple[Definition, Definition] | None:
+        """The block's first or last definition that the file has too, with its twin."""
+        for found in self._block.definitions[:: -1 if backwards else 1]:
+            if self._file.namesakes(found.name) and (twin := self._twin(found, self._onward)):
+                return found, twin
         return None
-    returns = (
-        final.key.startswith(("return", "raise"))
-        and final.depth
-        == file.lines[twin.end - 1].depth - file.lines[twin.header].depth + header.depth
-    )
-    if (
-        (stops_early and not returns)
-        or is_closer(file.lines[twin.end - 1])
-        and file.lines[twin.end - 1].depth == file.lines[twin.header].depth
-    ):
-        raise MergeRefused(f"it is unclear whether the rest of {twin.name} stays or goes")
-    return twin.end
+
+    def _open_start(self, end: int) -> int:
+        """Where a block begins whose first lines are new."""
+        lines, known = self._block.lines, self._known(backwards=False)
+        if self.tail.unique and not (known and known[0].start < len(lines) - self.tail.size):
+            new, start = lines[: -self.tail.size], self.tail.start
+        elif known and known[1].header < end:
+            new, start = lines[: known[0].start], self._lead(*known)
+        else:
+            raise _unanchored(lines[0], self.head)
+        above = self._file.lines[max(0, start - len(new) - _NEARBY) : start]
+        if above and self._could_replace(new, above):
+            raise _unanchored(lines[0], self.head)
+        return start
+
+    def _open_end(self, start: int) -> int:
+        """Where a block ends whose last lines are new."""
+        lines, known = self._block.lines, self._known(backwards=True)
+        if known and self.head.size <= known[0].end < len(lines):
+            new, end = lines[known[0].end :], known[1].end
+        elif self.head.size and self.head.start == start:
+            new, end = lines[self.head.size :], self.head.end
+        elif known and lines[known[0].header].key.endswith((":", "{")):
+            new, end = lines[known[0].header + 1 :], known[1].header + 1
+        else:
+            raise _unanchored(lines[-1], self.tail)
+        below = self._file.lines[end : end + len(new) + _NEARBY]
+        if below and self._could_replace(new, below):
+            raise _unanchored(lines[-1], self.tail)
+        return end
+
+    def _could_replace(self, new: Sequence[Line], neighbours: Sequence[Line]) -> bool:
+        """Whether unanchored lines may be a changed copy of the file's, not an addition."""
+        added = Block(new)
+        if not added.is_only_definitions:
+            return alike(new, neighbours) or any(map(self._file.knows, new))
+        # A new function, unless it is a renamed one, or one of several with its name.
+        there = {found.name for found in Block(neighbours).definitions}
+        body = {line.key for line in new if not is_closer(line) and line.key[0] != "@"}
+        renamed = 2 * len(body.intersection(keys(neighbours))) >= len(body)
+        return renamed or any(found.name in there for found in added.definitions)
+
+    def _at_an_edge(self) -> range:
+        """New code with a marker on one side only goes at that end of the file or the class."""
+        block, file, within = self._block, self._file, self._within
+        in_class = within != file.everywhere
+        is_new = not any(file.namesakes(d.name, within) for d in block.definitions)
+        if is_new and (in_class or not block.lines[0].depth):
+            if block.marker_above and not block.marker_below and block.is_only_definitions:
+                end = within.stop - (in_class and is_closer(file.lines[within.stop - 1]))
+                return range(end, end)
+            at_top = block.marker_below and not block.marker_above and not in_class
+            top = file.lines[: len(block.lines) + _NEARBY]
+            is_free = not top[0].key.startswith(_STAYS_FIRST)
+            if at_top and is_free and not self._could_replace(block.lines, top):
+                return range(0)
+        raise _unanchored(block.lines[0], self.head)
 
 
-def _introduces_next(file: File, block: Block, twin: Definition) -> bool:
-    """Whether the marker below is indented only to line up with code beyond this function."""
-    marker, following = block.marker_below, block.next_line
-    if not (marker and following and marker.depth == following.depth):
-        return False
-    return following.key.startswith(("def ", "async def ", "@")) and following.key not in keys(
-        file.lines[twin.header : twin.end]
-    )
-
-
-def _open_start(
-    file: File, block: Block, head: Anchor | None, tail: Anchor | None, end: int, within: range
-) -> int:
-    """Where a block begins whose first lines are no anchor."""
-    known = [(d, twin) for d in block.definitions if (twin := _twin(file, block, d, within))]
-    if known and known[0][1].end <= end:
-        found, twin = known[0]
-        new, start = (
-            block.lines[: found.start],
-            twin.start if found.start < found.decorators else twin.decorators,
-        )
-    elif tail and tail.unique:
-        new, start = block.lines[: -tail.size], tail.start
-    else:
-        raise _unanchored(block.lines[0], head)
-    if start and (
-        (head and not block.definitions)
-        or _alike(new, file.lines[max(0, start - len(new) - _NEARBY) : start])
-    ):
-        raise _unanchored(block.lines[0], head)
-    return start
-
-
-def _open_end(
-    file: File, block: Block, head: Anchor | None, tail: Anchor | None, start: int
-) -> int:
-    """Where a block ends whose last lines are no anchor."""
-    within = range(start, len(file.lines))
-    known = [(d, twin) for d in block.definitions if (twin := _twin(file, block, d, within))]
-    if known and known[-1][0].end < len(block.lines):
-        new, end = block.lines[known[-1][0].end :], known[-1][1].end
-    elif head and head.start == start:
-        new, end = block.lines[head.size :], head.end
-    elif known and known[-1][0].header < _NEARBY:
-        new, end = block.lines[known[-1][0].header + 1 :], known[-1][1].header + 1
-    else:
-        raise _unanchored(block.lines[-1], tail)
-    if end < len(file.lines) and _alike(new, file.lines[end : end + len(new) + _NEARBY]):
-        raise _unanchored(block.lines[-1], tail)
-    return end
-
-
-def _at_an_edge(file: File, block: Block, anchor: Anchor | None) -> range:
-    """New code with a marker on one side only goes at that end of the file."""
-    first, size = block.lines[0], len(file.lines)
-    known = any(file.namesakes(found.name, file.everywhere) for found in block.definitions)
-    if not known and not first.depth:
-        if (
-            block.marker_above
-            and not block.marker_below
-            and block.definitions
-            and not _alike(block.lines, file.lines[-len(block.lines) :])
-        ):
-            return range(size, size)
-        if (
-            block.marker_below
-            and not block.marker_above
-            and not _alike(block.lines, file.lines[:_NEARBY])
-            and not file.lines[0].key.startswith(("#!", '"""', "<", "package "))
-        ):
-            return range(0)
-    raise _unanchored(first, anchor)
-
-
-def _check_dropped(
-    file: File, block: Block, span: range, head: Anchor | None, tail: Anchor | None
-) -> None:
-    """Refuse where lines would go that the model may only have skipped."""
-    old = file.lines[span.start : span.stop]
-    firm = all(anchor and anchor.unique and anchor.size >= FIRM for anchor in (head, tail))
-    inside = [found for found in file.definitions if found.header in span]
-    names = {found.name for found in block.definitions}
-    lost = [found.name for found in inside if found.name not in names]
-    if lost and not (
-        firm
-        and (
-            block.is_marked
-            or len(inside) <= len(block.definitions)
-            or (head and tail and head.size + tail.size >= len(block.lines))
-        )
-    ):
-        raise MergeRefused(f"it is unclear whether {lost[0]} stays or goes")
-    if any(
-        found.header in span and found.end == span.stop and found.start <= span.start
-        for found in inside
-    ):
-        return
-    kept = len(pairs(keys(old), keys(block.lines)))
-    limit = (
-        (len(old) if block.is_marked else _MAX_DROPPED_UNMARKED)
-        if firm
-        else _MAX_DROPPED_BY_WEAK_ANCHOR
-    )
-    if len(old) - max(kept, len(block.lines)) > limit:
-        raise MergeRefused(f"it would delete {len(old) - kept} lines after {quoted(old[0].text)}")
-
-
-def _alike(new: Sequence[Line], old: Sequence[Line]) -> bool:
-    """Whether the new lines could be a changed copy of the old ones, and so replace them."""
-    return any(_resembles(a.key, b.key) for a in new[:20] for b in old[:20])
-
-
-def _resembles(a: str, b: str) -> bool:
-    if a.startswith(("import ", "from ", "#include", "use ")):
-        return a.split()[:2] == b.split()[:2]
-    words = [re.findall(r"\w+", text[:200]) for text in (a, b)]
-    if not all(words):
-        return False
-    same_subject = words[0][0] == words[1][0] and words[0][0] not in (
-        "def",
-        "self",
-        "this",
-        "const",
-        "function",
-        "class",
-    )
-    return same_subject or SequenceMatcher(None, *words).ratio() > 0.6
-
-
-def _unanchored(line: Line, anchor: Anchor | None) -> MergeRefused:
-    if anchor and not anchor.unique:
+def _unanchored(line: Line, anchor: Anchor) -> MergeRefused:
+    if anchor.size and not anchor.unique:
         return MergeRefused(f"{quoted(line.text)} fits in more than one place")
     return MergeRefused(f"no unchanged line shows where {quoted(line.text)} belongs")

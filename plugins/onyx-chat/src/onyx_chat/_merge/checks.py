@@ -1,0 +1,62 @@
+"""Second thoughts: refuses a merge that could lose code, or that breaks the file."""
+
+import ast
+import warnings
+
+from onyx_chat._merge.anchors import Anchor, File
+from onyx_chat._merge.blocks import Block
+from onyx_chat._merge.lines import BOM, as_seen, keys
+from onyx_chat._merge.outline import is_closer
+from onyx_chat._merge.refusal import MergeRefused, quoted
+
+_MAX_SHRINK_BY_WEAK_ANCHORS = 5
+_MAX_SHRINK_WITHOUT_MARKERS = 20
+
+
+def check_losses(file: File, block: Block, span: range, head: Anchor, tail: Anchor) -> None:
+    """Refuse where lines would go that the model may only have skipped."""
+    firm = all(
+        anchor.firm and not all(map(is_closer, file.lines[anchor.start : anchor.end]))
+        for anchor in (head, tail)
+    )
+    had = [found for found in file.definitions if found.header in span]
+    named = had + ([] if head.unique and tail.unique else file.assignments)
+    has = {found.name for found in block.definitions + block.assignments}
+    lost = [found.name for found in named if found.header in span and found.name not in has]
+    only_deletes = head.size + tail.size >= len(block.lines)
+    renames = len(had) <= len(block.definitions) and head.unique and tail.unique
+    if lost and not renames and not (firm and (block.is_marked or only_deletes)):
+        raise MergeRefused(f"it is unclear whether {lost[0]} stays or goes")
+    if firm and block.is_marked:
+        return
+    replaced = [found for found in had + file.assignments if found.header in span]
+    loose = set(span).difference(
+        *(range(d.start, d.end) for d in replaced if d.end <= span.stop and not d.is_class)
+    )
+    shown = set(keys(block.lines))
+    gone = [at for at in sorted(loose) if file.lines[at].key not in shown]
+    limit = _MAX_SHRINK_WITHOUT_MARKERS if firm else _MAX_SHRINK_BY_WEAK_ANCHORS
+    if min(len(gone), len(span) - len(block.lines)) > limit:
+        first = quoted(file.lines[gone[0]].text)
+        raise MergeRefused(f"it is unclear whether {len(gone)} lines from {first} on stay or go")
+
+
+def check_syntax(original: str, merged: str, path: str) -> None:
+    if path.lower().endswith((".py", ".pyi")):
+        if not _is_python(merged) and _is_python(original):
+            raise MergeRefused("the result would not be valid Python")
+    elif _is_balanced(original) and not _is_balanced(merged):
+        raise MergeRefused("the result would have unbalanced braces")
+
+
+def _is_balanced(text: str) -> bool:
+    return text.count("{") == text.count("}")
+
+
+def _is_python(text: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(as_seen(text.lstrip(BOM)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
