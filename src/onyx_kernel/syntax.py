@@ -56,7 +56,8 @@ _TYPES_WITH_BODY = {"class_specifier", "enum_specifier", "struct_specifier", "un
 _BINDINGS = {"field_definition", "public_field_definition", "variable_declarator"}
 _FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function"}
 _KEYWORD_HOLDERS = {"lexical_declaration", "type_declaration", "variable_declaration"}
-_PREAMBLES = {"attribute_item", "block_comment", "comment", "decorator", "line_comment"}
+_COMMENTS = {"block_comment", "comment", "documentation_comment", "line_comment"}
+_PREAMBLES = {*_COMMENTS, "attribute_item", "decorator"}
 _BLOCK_OPENING = re.compile(rb"\{\r?\n")
 
 _MOST_CHARACTERS = 2 << 20
@@ -194,7 +195,7 @@ def _signature(node: Node, name: Node, opening: int, source: bytes) -> str:
     start = max(opening, name.start_byte - name.start_point[1])
     end = body.start_byte if body else node.end_byte
     for child in node.children[:_DEEPEST]:
-        if child.type in _PREAMBLES and child.start_byte > name.start_byte:
+        if child.type in _COMMENTS and child.start_byte > name.start_byte:
             end = min(end, child.start_byte)
     if not body and (brace := _BLOCK_OPENING.search(source, start, end)):
         end = brace.start()

@@ -11,22 +11,44 @@ from onyx_chat._apply import settings as apply_settings
 from onyx_chat._changes import commands as changes_commands
 from onyx_chat._changes.pending import PendingChanges
 from onyx_chat._commands.ask import ask
-from onyx_kernel import Onyx, Setting, StatusItem, hookimpl
+from onyx_chat._git import commands as git_commands
+from onyx_chat._git import settings as git_settings
+from onyx_chat._project import commands as project_commands
+from onyx_chat._project import settings as project_settings
+from onyx_chat._project.notices import Notices
+from onyx_kernel import Onyx, Prompt, Purpose, Setting, StatusItem, hookimpl
 
 
 @hookimpl
 def register_settings() -> tuple[Setting[Any], ...]:
-    return (*_settings.ALL, *apply_settings.ALL)
+    return (*_settings.ALL, *apply_settings.ALL, *project_settings.ALL, *git_settings.ALL)
 
 
 @hookimpl
 def register_commands() -> list[click.Command]:
-    return [ask, *apply_commands.COMMANDS, *changes_commands.COMMANDS]
+    return [
+        ask,
+        *apply_commands.COMMANDS,
+        *changes_commands.COMMANDS,
+        *project_commands.COMMANDS,
+        *git_commands.COMMANDS,
+    ]
 
 
 @hookimpl
 def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
-    return {PendingChanges: lambda: PendingChanges(onyx.workspace, onyx.project_home, onyx.emit)}
+    return {
+        Notices: Notices,
+        PendingChanges: lambda: PendingChanges(onyx.workspace, onyx.project_home, onyx.emit),
+    }
+
+
+@hookimpl
+def on_prompt(onyx: Onyx, prompt: Prompt) -> None:
+    from onyx_chat._project.gathering import project_context
+
+    if prompt.purpose is Purpose.TURN:
+        prompt.context += project_context(onyx, prompt)
 
 
 @hookimpl

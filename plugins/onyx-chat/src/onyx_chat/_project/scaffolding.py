@@ -1,0 +1,40 @@
+"""Creates the project's configuration files, where they are missing."""
+
+from collections.abc import Iterator
+
+from onyx_chat._git import drafting
+from onyx_chat._project import primer
+from onyx_chat._project.rules import existing
+from onyx_chat._project.templates import OVERVIEW, TEMPLATES
+from onyx_kernel import Context, Onyx, OnyxError, Turn
+
+_REQUEST = (
+    "Write a short overview of this project in Markdown, for a new developer: what it is, and what"
+    " its main folders and files are for. Use only the facts above, and under 200 words."
+)
+
+
+def scaffold(onyx: Onyx, turn: Turn, *, with_model: bool) -> Iterator[str]:
+    """Yields a line about each file. Only the overview is drafted: rules are the user's to make."""
+    workspace, texts = turn.workspace, dict(TEMPLATES)
+    if with_model and workspace.is_visible(OVERVIEW) and not existing(workspace, (OVERVIEW,)):
+        texts[OVERVIEW] = _drafted_overview(onyx, turn)
+    present = existing(workspace, tuple(texts))  # Only now, since drafting takes a while.
+    for name, text in texts.items():
+        if name in present:
+            yield f"Kept {present[name]}"
+        elif not workspace.is_visible(name):
+            yield f"Skipped {name}, which is hidden from the model"
+        else:
+            workspace.write(name, text)
+            yield f"Created {name}"
+
+
+def _drafted_overview(onyx: Onyx, turn: Turn) -> str:
+    space = min(primer.FULL_SIZE, drafting.reading_room(onyx.model(turn)))
+    if not (facts := primer.renew(onyx, turn).text(turn.workspace, space)):
+        raise OnyxError("There are no files to describe yet. Run `onyx init --template`.")
+    material = Context(f"The project {turn.workspace.root.name}", facts)
+    overview = drafting.draft(onyx, turn, _REQUEST, [material])
+    turn.host.notify(f"Check {OVERVIEW} for mistakes: the model will rely on it from now on.")
+    return overview + "\n"

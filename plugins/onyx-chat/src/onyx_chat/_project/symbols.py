@@ -1,0 +1,70 @@
+"""The second half of the primer: the definitions that the rest of a project uses most."""
+
+import math
+import re
+import time
+from collections import Counter
+from contextlib import suppress
+
+from attrs import frozen
+
+from onyx_kernel import OnyxError, Turn, syntax
+
+_NOT_MAIN = re.compile(
+    r"(^|/)(\.[^/]*|node_modules|vendor|third_party|site-packages|dist|build|tests?|__tests__)/"
+    r"|(^|/)(test_|conftest\.)|[._](test|spec|min)\.",
+    re.IGNORECASE,
+)
+# A name where code uses it, and not where it is an everyday word in a comment.
+_USE = re.compile(r"\b[^\W\d]\w*+(?=[(<.:])|\b[A-Z]\w*+|\b[a-z]++[A-Z_]\w*+")
+_LARGEST_SOURCE = 200_000
+_MOST_SECONDS = 1.5
+_MOST_SYMBOLS = 120
+_MEMBER_WEIGHT = 0.3  # `x.get()` may be anybody's `get`.
+
+
+@frozen
+class Symbol:
+    path: str
+    line: int
+    name: str
+    signature: str
+
+
+def source_files(files: list[str]) -> list[str]:
+    return [path for path in files if syntax.is_supported(path) and not _NOT_MAIN.search(path)]
+
+
+def main_symbols(turn: Turn, sources: list[str]) -> list[Symbol]:
+    """Best first, from as many of `sources` as can be read in a moment."""
+    defined: dict[str, list[syntax.Definition]] = {}
+    used: dict[str, set[str]] = {}
+    deadline = time.monotonic() + _MOST_SECONDS
+    for path in sources:
+        turn.cancellation.check()
+        with suppress(OnyxError):
+            if len(text := turn.workspace.read(path)) <= _LARGEST_SOURCE:
+                defined[path], used[path] = syntax.definitions(path, text), set(_USE.findall(text))
+        if time.monotonic() > deadline:
+            break
+    return ranked(defined, used)[:_MOST_SYMBOLS]
+
+
+def ranked(defined: dict[str, list[syntax.Definition]], used: dict[str, set[str]]) -> list[Symbol]:
+    """By how many other files use a name, shared among all the files that define it."""
+    users = Counter(name for names in used.values() for name in names)
+    definers = Counter(name for items in defined.values() for name in {d.name for d in items})
+    scored: list[tuple[float, Symbol]] = []
+    for path, items in defined.items():
+        merit: dict[tuple[str, ...], float] = {}
+        for item in items:
+            key = (*item.enclosing, item.name)
+            if key in merit or item.name.startswith("_"):
+                continue
+            others = users[item.name] - (item.name in used[path])
+            merit[key] = math.sqrt(1 + others) / definers[item.name]
+            if item.enclosing:  # Never above its class, under which it is shown.
+                merit[key] = _MEMBER_WEIGHT * min(merit[key], merit.get(item.enclosing, 0))
+            signature = "  " * len(item.enclosing) + item.signature
+            scored.append((merit[key], Symbol(path, item.start_line, item.name, signature)))
+    return [symbol for score, symbol in sorted(scored, key=lambda pair: -pair[0]) if score]
