@@ -10,10 +10,11 @@ from onyx_chat._apply.languages import language_of_file, language_of_label, suit
 
 _LONGEST = 500
 _ATTRIBUTE = re.compile(r"""\b(?:title|file|filename|path)=(?:"([^"]+)"|'([^']+)'|([^\s}]+))""")
-_COMMENT = re.compile(r"(?:#|//|--|;|/\*|<!--)(.*?)(?:\*/|-->)?")
+_COMMENT = re.compile(r"(?:#|//|-- |;|/\*|<!--)(.*?)(?:\*/|-->)?")
 _LABEL = re.compile(r"(?:(?:new|updated|modified) )?(?:file ?name|file ?path|file|path) ?:", re.I)
 _LINE_NUMBERS = re.compile(r"(?::|#L)\d+(?:[-:]L?\d+)?$")
 _PATH = re.compile(r"(?:[A-Za-z]:)?[\w.@+~/\\\[\]-]+")
+_DOTTED = re.compile(r"^\.[a-z]+$|/[\w-]*\.[a-z]+$|\.git/")
 _PRODUCT = re.compile(r"(node|next|nuxt|vue|react|express|three|d3|chart|angular)\.js", re.I)
 
 
@@ -28,22 +29,22 @@ class Annotated:
 
 def annotated(block: Block, exists: Callable[[str], bool]) -> Annotated:
     def is_path(text: str) -> bool:
-        plausible = _PATH.fullmatch(text) and language_of_file(text)
-        return bool(text) and (bool(plausible and not _PRODUCT.fullmatch(text)) or exists(text))
+        return bool(text) and (_looks_like_path(text) or exists(text))
 
     label, path = _from_info(block.info[:_LONGEST], is_path)
     language = language_of_label(label)
 
     def names_the_block(text: str) -> bool:
         # "run.py" above a shell command, or above its output, says what was run.
-        fits = language == "diff" or suits(language, text) or not language_of_file(text)
-        return fits and is_path(text)
+        unknown = not language_of_file(text) and language not in ("sh", "console")
+        return (language == "diff" or unknown or suits(language, text)) and is_path(text)
 
     first, _, rest = block.text.partition("\n")
     comment = _COMMENT.fullmatch(first.strip()) if len(first) < _LONGEST else None
     commented = _bare(comment[1]) if comment and not first.startswith("#!") else ""
-    is_heading = language_of_file(commented) == "md" and first.startswith("#")
-    if not is_heading and (commented == path or (path is None and names_the_block(commented))):
+    is_heading = first.startswith("#") and "md" in (language, language_of_file(commented))
+    names_it = commented == path if path else names_the_block(commented)
+    if names_it and not is_heading and ("." in commented or language_of_file(commented)):
         text = rest.lstrip("\n")
         return Annotated(language, commented, text, block.text.removesuffix(text))
     if path is None and names_the_block(above := _bare(block.lead[:_LONGEST])):
@@ -63,10 +64,16 @@ def _from_info(info: str, is_path: Callable[[str], bool]) -> tuple[str, str | No
     if not rest or label.isdigit():  # `12:20:a.py` cites lines of a file.
         return label, None
     path = _cleaned(rest[0])
-    # After a colon, one word is a path whatever it looks like; several need a known suffix.
-    is_word = " " not in path and any(map(str.isalpha, path))
-    declared = info[len(label)] == ":" and (is_word or language_of_file(path))
-    return label, path if declared or is_path(path) else None
+    # After a colon, the suffix need not be a known one. But `sh:terminal` names no file.
+    is_name = " " not in path and re.search(r"[./][^\W\d]|^[A-Z]+$|.file$", path)
+    is_declared = info[len(label)] == ":" and (is_name or language_of_file(path))
+    return label, path if is_declared or is_path(path) else None
+
+
+def _looks_like_path(text: str) -> bool:
+    if not _PATH.fullmatch(text) or _PRODUCT.fullmatch(text):
+        return False
+    return bool(language_of_file(text) or _DOTTED.search(text))
 
 
 def _bare(line: str) -> str:

@@ -45,7 +45,7 @@ def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         return opens
     above = (_line(state, number) for number in reversed(range(max(start - 3, 0), start)))
     lead = next(filter(None, above), "")
-    lead = "" if lead.startswith(("```", "~~~")) else lead
+    lead = "" if lead.lstrip("> ").startswith(("```", "~~~")) else lead
     opening = _line(state, start)
     info = opening.lstrip(opening[0])
     marker = opening[: len(opening) - len(info)]

@@ -41,6 +41,8 @@ mk | make makefile
 dockerfile | docker
 diff patch |
 """
+OPEN_ENDED = {"py", "js", "rb", "rs", "c"}
+"""Languages in which imports and definitions can follow whatever a file already holds."""
 _ROWS = [row.split("|") for row in _TABLE.strip().splitlines()]
 _BY_SUFFIX = {suffix: row[0].split()[0] for row in _ROWS for suffix in row[0].split()}
 _BY_LABEL = _BY_SUFFIX | {label: row[0].split()[0] for row in _ROWS for label in row[1].split()}

@@ -8,6 +8,7 @@ from attrs import define, field
 from onyx_chat._apply.languages import language_of_file
 from onyx_kernel import OnyxError
 
+MOST_SWAPS = 200
 _NOTHING = "/dev/null"
 _SEARCH = re.compile(r"^[ \t]*(?:<{4,9}|-{7}) ?SEARCH\b", re.MULTILINE)
 _DIVIDER = re.compile(r"\s*={4,9}\s*")
@@ -54,6 +55,8 @@ def patched(text: str, patch: Patch) -> str:
     """`text`, with plain line ends, after the patch."""
     if patch.flaw:
         raise OnyxError(patch.flaw)
+    if len(patch.swaps) > MOST_SWAPS:
+        raise OnyxError(f"The block has over {MOST_SWAPS} edits for one file.")
     text = "\n" + text.removeprefix("\ufeff").replace("\r\n", "\n")
     text += "" if text.endswith("\n") else "\n"
     growth = 0

@@ -27,8 +27,7 @@ def definitions(text: str) -> set[str]:
 
 def substance(text: str) -> set[str]:
     """The lines that hold more than punctuation, without their indentation."""
-    lines = text.removeprefix("\ufeff").split("\n")
-    return {line.strip() for line in lines if any(map(str.isalnum, line))}
+    return set(_worded_lines(text))
 
 
 def is_edit(text: str, lead: str, path: str, original: str) -> bool:
@@ -38,7 +37,9 @@ def is_edit(text: str, lead: str, path: str, original: str) -> bool:
         return False
     markers = {line.strip() for line in placeholders(original, text)}
     lines, known = substance(text) - markers, substance(original)
-    if lines <= known:
+    unread = iter(_worded_lines(original))
+    if all(line in markers or line in unread for line in _worded_lines(text)):
+        # Nothing is new: a quotation, unless it is said to remove something.
         return bool(lines and announced)
     module = re.escape(PurePosixPath(path).stem)
     imports_it = re.compile(rf"\b(?:import|from|require)[ ('\"]{{1,2}}[\w./]{{0,99}}\b{module}\b")
@@ -48,3 +49,8 @@ def is_edit(text: str, lead: str, path: str, original: str) -> bool:
     return bool(definitions(text) & definitions(original)) or (
         shared > 0 and (bool(markers) or 2 * shared >= min(len(lines), len(known)))
     )
+
+
+def _worded_lines(text: str) -> list[str]:
+    lines = text.removeprefix("\ufeff").split("\n")
+    return [line.strip() for line in lines if any(map(str.isalnum, line))]

@@ -3,7 +3,7 @@
 from attrs import evolve, frozen
 
 from onyx_chat._apply.annotation import Annotated
-from onyx_chat._apply.languages import language_of_file
+from onyx_chat._apply.languages import OPEN_ENDED, language_of_file
 from onyx_chat._apply.origin import Origin
 from onyx_chat._apply.patches import Patch, Swap, patched
 from onyx_chat._apply.redaction import unredacted
@@ -11,8 +11,8 @@ from onyx_chat._apply.resemblance import definitions, substance
 from onyx_chat._merge import MergeRefused, is_fragment, merge_edit, placeholders, restyled
 from onyx_kernel import OnyxError
 
-_OPEN_ENDED = {"py", "js", "rb", "rs", "c"}
-"""Languages in which imports and definitions can follow whatever a file already holds."""
+_IMPORTS = ("import ", "from ", "require", "use ", "#include", "const ")
+_PYTHON_MAIN = "\nif __name__ == "
 
 
 @frozen
@@ -37,9 +37,11 @@ def rewritten(draft: Draft, content: Annotated | Patch, origin: Origin, force: b
     markers = placeholders(old, text)
     if not old.strip():
         _refuse_markers(markers)
-        return evolve(draft, text=restyled(old, text) if old else text)
-    continues = draft.base is None and not definitions(old) & definitions(text)
-    if path == origin.target or (continues and language_of_file(path) in _OPEN_ENDED):
+        if origin.cut_off and language_of_file(path) == "md":
+            raise OnyxError("The reply was cut off, perhaps at a fence inside this document.")
+        return evolve(draft, text=restyled(old, text), replaced=True)
+    continues = draft.replaced and not definitions(old) & definitions(text)
+    if path == origin.target or (continues and language_of_file(path) in OPEN_ENDED):
         return evolve(draft, text=_extended(old, text, path))
     if markers or is_fragment(old, text, path):
         try:
@@ -59,8 +61,10 @@ def _check_replaceable(draft: Draft, text: str, origin: Origin) -> None:
             "The model saw only part of the file, so it cannot replace the whole."
             " Ask for a change to one function."
         )
-    earlier = substance(draft.text or "") - substance(draft.base or "")
-    if not draft.replaced and earlier and not earlier & substance(text):
+    # A second version of the file may follow a first. But no block may wipe out another's part.
+    old = draft.text or ""
+    earlier = substance(old) if draft.replaced else substance(old) - substance(draft.base or "")
+    if draft.text != draft.base and not earlier & substance(text):
         raise OnyxError("The reply's blocks for it contradict each other. Apply one by its number.")
 
 
@@ -77,7 +81,7 @@ def _after_patch(draft: Draft, patch: Patch) -> str | None:
     swaps = [Swap(restored(swap.old), restored(swap.new), swap.line) for swap in patch.swaps]
     text = patched(old, evolve(patch, swaps=swaps))
     _refuse_markers(placeholders(old, text))
-    return restyled(old, text) if old else text
+    return restyled(old, text)
 
 
 def _extended(old: str, text: str, path: str) -> str:
@@ -85,23 +89,27 @@ def _extended(old: str, text: str, path: str) -> str:
     known, markers = substance(old), placeholders(old, text)
     if known <= substance(text) and not markers:
         return restyled(old, text)
-    if language_of_file(path) in _OPEN_ENDED and not markers:
-        lines = text.split("\n")
-        body = next((n for n, line in enumerate(lines) if _is_new(line, known)), len(lines))
-        added = "\n".join(lines[body:])
+    if language_of_file(path) in OPEN_ENDED and not markers:
+        added = "\n".join(line for line in text.split("\n") if not _is_known_import(line, known))
+        added = added.lstrip("\n")
         if not added[:1].isspace() and not definitions(added) & definitions(old):
-            gap = "\n\n\n" if language_of_file(path) == "py" else "\n\n"
-            return restyled(old, old.replace("\r\n", "\n").rstrip("\n") + gap + added)
+            return restyled(old, _appended(old.replace("\r\n", "\n"), added, path))
     merged = merge_edit(old, text, path)
     if not known <= substance(merged):
         raise OnyxError("The block would replace code that the file has, and not only add to it.")
     return merged
 
 
-def _is_new(line: str, known: set[str]) -> bool:
-    """Anything but a blank line, or a one-line import that the file already has."""
-    is_import = line.startswith(("import ", "from ", "require", "use ", "#include", "const "))
-    return bool(line) and not (is_import and line in known and line[-1] not in "({[")
+def _is_known_import(line: str, known: set[str]) -> bool:
+    return line.startswith(_IMPORTS) and line in known and line[-1] not in "({["
+
+
+def _appended(old: str, added: str, path: str) -> str:
+    """What follows Python's `__main__` block would be defined too late to run."""
+    gap = "\n\n\n" if language_of_file(path) == "py" else "\n\n"
+    body, main, rest = old.partition(_PYTHON_MAIN)
+    parts = (body, added.partition(_PYTHON_MAIN)[0] if main else added, main + rest)
+    return gap.join(part.strip("\n") for part in parts if part.strip()) + "\n"
 
 
 def _refuse_markers(markers: list[str]) -> None:

@@ -35,8 +35,16 @@ class Router:
         return [
             Routed(path, part)
             for part in parts or [content]
-            if (path := self._completed(part.path) if part.path else self._guess(part, block.lead))
+            if (path := self._destination(part, block.lead))
         ]
+
+    def _destination(self, part: Annotated | Patch, lead: str) -> str | None:
+        path, target = part.path and self._completed(part.path), self.origin.target
+        # Tests under the name of the code that they test must not replace that code.
+        is_open = not path or (path != target and self._exists(path))
+        if target and is_open and isinstance(part, Annotated):
+            return target if self._is_for_target(part, target) else None
+        return path or self._guess(part, lead)
 
     def _completed(self, path: str) -> str:
         """Models often leave out the folders of a file that they were shown."""
@@ -45,8 +53,6 @@ class Router:
         return longer[0] if len(longer) == 1 and not self._exists(path) else path
 
     def _guess(self, part: Annotated | Patch, lead: str) -> str | None:
-        if self.origin.target and isinstance(part, Annotated):
-            return self.origin.target if self._is_for_target(part, self.origin.target) else None
         words = {self._completed(word.rstrip(".")) for word in _FILE_NAME.findall(lead[:500])}
         named = [w for w in words if w in self.origin.mentioned or language_of_file(w)]
         fitting = [
@@ -65,7 +71,9 @@ class Router:
         )
 
     def _is_for_target(self, part: Annotated, target: str) -> bool:
-        sources = (self._read(path) or "" for path in self.origin.mentioned if path != target)
+        sources = (
+            self._read(p) or "" for p in {*self.origin.mentioned, part.path} if p and p != target
+        )
         is_quotation = any(substance(part.text) <= substance(source) for source in sources)
         is_code = part.language or definitions(part.text) or "(" in part.text
         return suits(part.language, target) and bool(is_code) and not is_quotation

@@ -154,6 +154,6 @@ def _announcement(change: Change, by_light_model: bool) -> str:
         notes.append("The same lines were changed on disk meanwhile.")
     if change.protected:
         notes.append("This file is protected: it controls what Onyx or your editor may do.")
-    if by_light_model:
+    if by_light_model and change.status == "modified":
         notes.append("A light model rewrote the whole file, so review it for lost code.")
     return " ".join(notes)

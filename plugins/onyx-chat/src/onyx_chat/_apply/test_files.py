@@ -6,13 +6,15 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from onyx_chat._apply.languages import language_of_file
+from onyx_chat._apply.languages import OPEN_ENDED, language_of_file
+from onyx_chat._changes.disk import text_of
 from onyx_chat._changes.lines import lines_of
 from onyx_chat._changes.pending import PendingChanges
 from onyx_chat._mentions import ATTACHED
 from onyx_kernel import Context, Onyx, OnyxError, Turn
 
 _SPEC = re.compile(r"(.+):(\d{1,9})(?:[-:,](\d{1,9}))?")
+_LINES_OF_STYLE = 40
 _TEST_FOLDERS = ("tests", "test", "__tests__", "spec")
 _SOURCE_FOLDERS = ("src", "lib", "app")
 # The names that test files take, and their folder in a project with none. The usual name is first.
@@ -56,15 +58,27 @@ def tests_request(onyx: Onyx, turn: Turn, spec: str) -> TestsRequest:
         raise OnyxError(f"There is no code to test in {subject}.")
     path = conventional_path(source, set(workspace.files()))
     question = f"Write unit tests for {subject}. Cover the usual cases and the edge cases."
-    if workspace.is_file(path):
-        opening = "".join(lines_of(workspace.read(path))[:40])
-        question += (
-            f" They will be added to {path}, which begins as below. Follow its style, and answer"
-            f" with one code block of new tests only, under new names.\n\n````\n{opening}\n````"
+    existing = text_of(workspace, path)
+    return TestsRequest(
+        f"{question} {_instruction(path, existing)}",
+        Context(subject, code, priority=ATTACHED),
+        path,
+    )
+
+
+def _instruction(path: str, existing: str | None) -> str:
+    if not existing:
+        return f"Answer with one code block: the whole of {path}, with its imports."
+    if language_of_file(path) not in OPEN_ENDED:
+        return (
+            f"Answer with one code block: the whole of {path}, below, with your tests added and"
+            f" every line kept.\n\n````\n{existing}\n````"
         )
-    else:
-        question += f" Answer with one code block: the whole of {path}, with its imports."
-    return TestsRequest(question, Context(subject, code, priority=ATTACHED), path)
+    opening = "".join(lines_of(existing)[:_LINES_OF_STYLE])
+    return (
+        f"They will be added to {path}, which begins as below. Follow its style, and answer with"
+        f" one code block of new tests only, under new names.\n\n````\n{opening}\n````"
+    )
 
 
 def conventional_path(source: str, files: Collection[str]) -> str:
@@ -103,10 +117,11 @@ def _folder_like(tests: list[PurePosixPath], file: PurePosixPath, name: str) -> 
     inside = file.parent.parts[_shared_depth(file, tree) :]
     inside = inside[1:] if inside[:1] and inside[0] in _SOURCE_FOLDERS else inside
     mirrors = [tree.joinpath(*inside[skipped:]) for skipped in range(len(inside) + 1)]
-    existing = (mirror for mirror in mirrors if mirror / name in tests)
+    namesakes = [test.parent for test in tests if test.name == name]
     used = (mirror for mirror in mirrors if any(test.parent == mirror for test in tests))
-    usual = Counter(test.parent for test in tests).most_common(1)[0][0]
-    return next(existing, None) or next(used, usual)
+    if len(namesakes) == 1 and not any(test.parent == mirrors[0] != tree for test in tests):
+        return namesakes[0]
+    return next(used, Counter(test.parent for test in tests).most_common(1)[0][0])
 
 
 def _tree_of(test: PurePosixPath) -> PurePosixPath | None:
