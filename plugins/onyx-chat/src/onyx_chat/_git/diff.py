@@ -16,9 +16,10 @@ _OPTIONS = (
 _MOST_FILES = 1000
 _MOST_PATCHES = 100
 _MOST_UNTRACKED = 20
-_SMALLEST_EXCERPT = 300
+_SMALLEST_EXCERPT = 500
 _CUT_MARK = "[The rest of this file's changes is left out.]\n"
 _GENERATED = re.compile(r"(\.lock|-lock\.json|-lock\.yaml|\bgo\.sum|\.min\.js|\.min\.css)$")
+_REPEATED_NAMES = re.compile(r"^--- .*\n\+\+\+ .*\n(?=@@)", re.MULTILINE)
 _COUNTS = re.compile(r"(\d+|-)\t(\d+|-)\t(?:\0([^\0]+)\0)?([^\0]+)\0")
 _ESCAPES = {code: f"\\{code:03o}" for code in [*range(32), 127]} | {
     ord(character): f"\\{letter}"
@@ -123,7 +124,8 @@ def _quoted(path: str) -> str:
 
 def _shared(patches: list[str], room: int) -> list[str]:
     """Equal shares of `room`. What a small patch does not need goes to the larger ones."""
-    shares = patches[: max(room // _SMALLEST_EXCERPT, 1)]
+    most = max(room // _SMALLEST_EXCERPT, 1)
+    shares = [_REPEATED_NAMES.sub("", patch, count=1) for patch in patches[:most]]
     for done, index in enumerate(sorted(range(len(shares)), key=lambda n: _size(shares[n]))):
         share = room // (len(shares) - done)
         if _size(shares[index]) > share:

@@ -20,7 +20,8 @@ _USE = re.compile(r"\b[^\W\d]\w*+(?=[(<.:])|\b[A-Z]\w*+|\b[a-z]++[A-Z_]\w*+")
 _LARGEST_SOURCE = 200_000
 _MOST_SECONDS = 1.5
 _MOST_SYMBOLS = 120
-_MEMBER_WEIGHT = 0.3  # `x.get()` may be anybody's `get`.
+_WORD_WEIGHT = 0.1  # A name such as `key` is mostly some other thing's.
+_MEMBER_WEIGHT = 0.5
 
 
 @frozen
@@ -62,7 +63,10 @@ def ranked(defined: dict[str, list[syntax.Definition]], used: dict[str, set[str]
             if key in merit or item.name.startswith("_"):
                 continue
             others = users[item.name] - (item.name in used[path])
-            merit[key] = math.sqrt(1 + others) / definers[item.name]
+            is_word = item.name.isalpha() and item.name.islower()
+            merit[key] = (
+                math.sqrt(1 + others * (_WORD_WEIGHT if is_word else 1)) / definers[item.name]
+            )
             if item.enclosing:  # Never above its class, under which it is shown.
                 merit[key] = _MEMBER_WEIGHT * min(merit[key], merit.get(item.enclosing, 0))
             signature = "  " * len(item.enclosing) + item.signature
