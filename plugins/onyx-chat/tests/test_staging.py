@@ -98,6 +98,7 @@ def test_each_way_of_writing_an_edit_gives_the_same_change(stage, reply):
         block("python", FIXED),
         "Fixed:\n" + block("", FIXED_ADD),
         block("python:calc.py", FIXED),
+        "This gives the sums in data.csv:\n" + block("python", FIXED),
         block("diff", DIFF),
         f"Before:\n{block('py', ADD)}After:\n{block('py', FIXED_ADD)}```sh\npytest\n```",
     ],

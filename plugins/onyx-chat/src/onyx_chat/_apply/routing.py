@@ -54,7 +54,9 @@ class Router:
 
     def _guess(self, part: Annotated | Patch, lead: str) -> str | None:
         words = {self._completed(word.rstrip(".")) for word in _FILE_NAME.findall(lead[:500])}
-        named = [w for w in words if w in self.origin.mentioned or language_of_file(w)]
+        language = part.language if isinstance(part, Annotated) else ""
+        files = (word for word in words if word in self.origin.mentioned or language_of_file(word))
+        named = [file for file in files if suits(language, file)]
         fitting = [
             path
             for path in named or set(self.origin.mentioned)

@@ -57,7 +57,7 @@ def tests_request(onyx: Onyx, turn: Turn, spec: str) -> TestsRequest:
     if not (code := "".join(lines)).strip():
         raise OnyxError(f"There is no code to test in {subject}.")
     path = conventional_path(source, set(workspace.files()))
-    question = f"Write unit tests for {subject}. Cover the usual cases and the edge cases."
+    question = f"Write unit tests that import the code of {subject}. Cover the edge cases too."
     existing = text_of(workspace, path)
     return TestsRequest(
         f"{question} {_instruction(path, existing)}",
