@@ -13,6 +13,7 @@ from onyx_chat._merge.outline import Definition, assignments, definitions, is_cl
 from onyx_chat._merge.refusal import MergeRefused, quoted
 
 MAX_BLOCKS = 200
+_GAP = 2  # Fewer missing lines than this were changed, not skipped.
 
 
 @frozen(slots=False)
@@ -29,6 +30,10 @@ class Block:
     @cached_property
     def assignments(self) -> list[Definition]:
         return assignments(self.lines)
+
+    @property
+    def names(self) -> set[str]:
+        return {found.name for found in self.definitions}
 
     @property
     def is_marked(self) -> bool:
@@ -86,7 +91,7 @@ def _separated(file: File, block: Block) -> list[Block]:
 
 def _after_a_gap(file: File, block: Block) -> list[Definition]:
     """The block's definitions that follow something else in the file than they do here."""
-    shown, names = set(keys(block.lines)), {found.name for found in block.definitions}
+    shown, names = set(keys(block.lines)), block.names
     previous = {later.header: earlier for earlier, later in pairwise(file.definitions)}
     found, reached = [], -1
     for definition in block.definitions:
@@ -94,7 +99,8 @@ def _after_a_gap(file: File, block: Block) -> list[Definition]:
             continue
         twin, before = twins[0], previous.get(twins[0].header)
         adjoins = before is not None and twin.start in (before.end, before.header + 1)
-        code_skipped = twin.start and not adjoins and file.lines[twin.start - 1].key not in shown
+        above = keys(file.lines[max(0, twin.start - _GAP) : twin.start])
+        code_skipped = above and not adjoins and shown.isdisjoint(above)
         skips = code_skipped or (before and before.name not in names and (adjoins or reached >= 0))
         if definition.start and (skips or twin.header < reached):
             found.append(definition)

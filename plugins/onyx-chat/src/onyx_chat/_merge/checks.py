@@ -2,15 +2,18 @@
 
 import ast
 import warnings
+from itertools import pairwise
 
 from onyx_chat._merge.anchors import Anchor, File
 from onyx_chat._merge.blocks import Block
 from onyx_chat._merge.lines import BOM, as_seen, keys
-from onyx_chat._merge.outline import is_closer
+from onyx_chat._merge.matching import pairs
+from onyx_chat._merge.outline import definitions, is_closer, is_comment
 from onyx_chat._merge.refusal import MergeRefused, quoted
 
 _MAX_SHRINK_BY_WEAK_ANCHORS = 5
 _MAX_SHRINK_WITHOUT_MARKERS = 20
+_MAX_REPLACED_BY_A_COMMENT = 2
 
 
 def check_losses(file: File, block: Block, span: range, head: Anchor, tail: Anchor) -> None:
@@ -39,6 +42,31 @@ def check_losses(file: File, block: Block, span: range, head: Anchor, tail: Anch
     if min(len(gone), len(span) - len(block.lines)) > limit:
         first = quoted(file.lines[gone[0]].text)
         raise MergeRefused(f"it is unclear whether {len(gone)} lines from {first} on stay or go")
+
+
+def check_stand_ins(file: File, block: Block, span: range) -> None:
+    """Refuse a lone comment or `...` in place of real code: a marker in unforeseen words."""
+    old, new = file.lines[span.start : span.stop], block.lines
+    matched = [(-1, -1), *pairs(keys(old), keys(new)), (len(old), len(new))]
+    had_dots = any("..." in line.key for line in old)
+    for (x, y), (next_x, next_y) in pairwise(matched):
+        dropped = sum(not is_comment(line) for line in old[x + 1 : next_x])
+        added = new[y + 1 : next_y]
+        dots = [line for line in added if line.key == "..." or line.key.endswith(": ...")]
+        if dots and dropped >= len(added) and not had_dots:
+            raise MergeRefused(f"{quoted(dots[0].text)} may stand for code that is left out")
+        if len(added) == 1 and is_comment(added[0]) and dropped > _MAX_REPLACED_BY_A_COMMENT:
+            raise MergeRefused(f"{quoted(added[0].text)} may stand for code that is left out")
+
+
+def check_strays(file: File, block: Block, span: range) -> None:
+    """Refuse a method that follows a function without its class, and so looks nested in it."""
+    old = {found.name for found in definitions(file.lines[span.start + 1 : span.stop])}
+    for outer in [] if block.is_marked else block.definitions:
+        body = [] if outer.is_class else block.lines[outer.header + 1 : outer.end]
+        for name in sorted({found.name for found in definitions(body)} - old):
+            if any(file.lines[twin.header].depth for twin in file.namesakes(name)):
+                raise MergeRefused(f"it is unclear whether {name} is a method or is nested")
 
 
 def check_syntax(original: str, merged: str, path: str) -> None:

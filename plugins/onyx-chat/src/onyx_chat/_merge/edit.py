@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from onyx_chat._merge.anchors import File
 from onyx_chat._merge.blocks import Block, blocks
-from onyx_chat._merge.checks import check_losses, check_syntax
+from onyx_chat._merge.checks import check_losses, check_stand_ins, check_strays, check_syntax
 from onyx_chat._merge.indentation import Reindent, Repeated, translation
 from onyx_chat._merge.lines import Line, keys, solid, split
 from onyx_chat._merge.matching import pairs
@@ -55,6 +55,8 @@ def _placed(file: File, snippet: Sequence[Line]) -> list[Placed]:
         placing = Placing(file, block, within)
         span = placing.span()
         check_losses(file, block, span, placing.head, placing.tail)
+        check_stand_ins(file, block, span)
+        check_strays(file, block, span)
         placed.append((block, span))
         signposts += _signposts(file, block, span)
     if not placed:

@@ -14,7 +14,7 @@ def is_fragment(original: str, snippet: str, path: str) -> bool:
         return True
     outline = definitions(old)
     had, has = {found.name for found in outline}, {found.name for found in definitions(new)}
-    head = old[: outline[0].decorators if outline else 0] or old[:1]
+    head = old[: outline[0].decorators if outline else 1]
     if set(keys(new)).intersection(keys(head)):
         return False
     if had & has:

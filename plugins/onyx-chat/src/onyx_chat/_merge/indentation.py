@@ -41,10 +41,19 @@ def translation(
     if step == file_step:
         return unchanged
 
+    # Only neighbours count: a body that is wrapped in a new block moves as a whole.
+    neighbours = [
+        (above, below)
+        for block in blocks
+        for above, below in pairwise(block)
+        if below[0].number - above[0].number == below[1].number - above[1].number == 1
+        and above[0].indent != below[0].indent
+    ]
+    firsts = [block[0] for block in blocks if block]
+
     def agreement(way: Reindent) -> tuple[int, int]:
-        aligned = [(way.aligning(*block[0]), block) for block in blocks if block]
-        moved = sum(fit(new) == old.indent for fit, block in aligned for old, new in block)
-        return moved, sum(way(new) == old.indent for block in blocks for old, new in block)
+        rises = sum(way.aligning(*above)(new) == old.indent for above, (old, new) in neighbours)
+        return rises, sum(way(new) == old.indent for old, new in firsts)
 
     likely = Reindent(step or file_step, file_step)
     others = [Reindent(a, b) for a in ([step] if step else _STEPS) for b in (file_step, *_STEPS)]
@@ -56,5 +65,6 @@ def _step(lines: Sequence[Line]) -> str | None:
     starts = Counter(line.indent[:1] for line in lines if line.depth > 1)
     if starts["\t"] > starts[" "]:
         return "\t"
-    rises = Counter(below.indent[len(above.indent) :] for above, below in pairwise(lines))
+    opened = [pair for pair in pairwise(lines) if pair[0].key.endswith((":", "{"))]
+    rises = Counter(below.indent[len(above.indent) :] for above, below in opened or pairwise(lines))
     return next((rise for rise, _ in rises.most_common() if rise in _STEPS), None)

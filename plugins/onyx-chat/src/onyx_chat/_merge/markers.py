@@ -16,6 +16,7 @@ _LEFT_OUT = re.compile(
     r"\b(existing|unchanged|unmodified|omitted|elided|rest|remaining|remainder|remains?|other"
     r"|previous|original|same|more|code|snip|truncated|brevity|etc|before|above|below)\b"
 )
+_EXPLAINS = re.compile(r"\b(if|when|unless|while|since|because|so|that|must|should|ensure)\b")
 _CODE = (
     r"(code|file|function|method|class|module|implementation|logic|content|body|import|line|test"
     r"|component|field|propertie|member|style|rule|route|setting|config|configuration|script)e?s?"
@@ -90,7 +91,7 @@ def _is_marker(key: str) -> bool:
         lead = words if opens else " ".join(words.split()[:2])
         if _LEFT_OUT.search(lead) or (opens and len(words.split()) <= 3):
             return True
-    return bool(_PHRASE.fullmatch(words))
+    return bool(_PHRASE.fullmatch(words)) and not _EXPLAINS.search(words)
 
 
 def _is_python_ellipsis(

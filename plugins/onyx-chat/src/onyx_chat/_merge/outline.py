@@ -78,6 +78,10 @@ def is_closer(line: Line) -> bool:
     return bool(_CLOSER.fullmatch(line.key))
 
 
+def is_comment(line: Line) -> bool:
+    return line.key.startswith(("#", "//", "/*", "*"))
+
+
 def _signature(lines: Sequence[Line], at: int) -> re.Match[str] | None:
     key = lines[at].key
     opens = key.endswith("{") or (at + 1 < len(lines) and lines[at + 1].key == "{")
@@ -139,4 +143,4 @@ def _first_decorator(lines: Sequence[Line], header: int, ends: Sequence[int]) ->
 
 def _is_comment_above(line: Line, below: Line) -> bool:
     touches = line.number + 1 == below.number and abs(line.depth - below.depth) <= 1
-    return touches and line.key.startswith(("#", "//", "/*", "*"))
+    return touches and is_comment(line)

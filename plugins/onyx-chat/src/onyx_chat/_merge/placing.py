@@ -82,37 +82,42 @@ class Placing:
         if last is None:
             return anchored
         twin = self._twin(last, self._onward)
-        if twin is None and last.start == 0 and self._start is not None:
-            twin = next(iter(self._file.around(self._start)[-1:]), None)
+        if last.start == 0 and self._start is not None:  # It ends in what it began in.
+            twin = next((d for d in self._file.around(self._start) if d.name == last.name), twin)
         if twin is None:
             is_new = not self._file.namesakes(last.name, self._onward)
             return anchored if tail.firm or not is_new else None
-        if anchored == twin.end or (tail.firm and last.start and tail.end > twin.end):
+        ends_elsewhere = tail.firm and last.start and not twin.header < tail.end <= twin.end
+        if anchored == twin.end or ends_elsewhere:
             return anchored
         return self._end_of(last, twin)
 
     def _end_of(self, last: Definition, twin: Definition) -> int | None:
         """Whether a block that ends in a definition shows all of it, or only its beginning."""
-        block, lines, tail = self._block, self._file.lines, self.tail
+        block, tail = self._block, self.tail
         header, final = block.lines[last.header], block.lines[-1]
         if final.depth == header.depth and (is_closer(final) or last in block.assignments):
             return twin.end
         stops_early = tail.unique and twin.header < tail.end < twin.end
-        goes_on = self._marker_is_inside(header, twin)
-        if stops_early and (goes_on or (block.marker_below and tail.firm)):
+        if self._marker_is_inside(header, twin):
+            return tail.end if stops_early else None
+        may_be_whole = self._may_be_whole(last, twin)
+        is_context = block.marker_below or not block.is_only_definitions or not may_be_whole
+        if stops_early and is_context and (tail.firm or tail.size == len(block.lines)):
             return tail.end
-        if goes_on:
-            return None
-        body = block.lines[last.header + 1 :]
-        returns = final.key.startswith(("return", "raise")) and final.depth == min(
-            (line.depth for line in body if line.depth > header.depth), default=None
-        )
-        needs_closing = is_closer(lines[twin.end - 1]) and (
-            lines[twin.end - 1].depth == lines[twin.header].depth
-        )
-        if needs_closing or twin.is_class or not body or (stops_early and not returns):
+        body = [line.depth for line in block.lines[last.header :] if line.depth > header.depth]
+        returns = final.key.startswith(("return", "raise")) and final.depth == min(body, default=0)
+        if not may_be_whole or (stops_early and not returns):
             raise MergeRefused(f"it is unclear whether the rest of {twin.name} stays or goes")
         return twin.end
+
+    def _may_be_whole(self, last: Definition, twin: Definition) -> bool:
+        """Only a function that needs no closing brace can be whole without one."""
+        lines, final = self._file.lines, self._block.lines[-1]
+        closing = lines[twin.end - 1]
+        needs_closing = is_closer(closing) and closing.depth == lines[twin.header].depth
+        unfinished = final.key.endswith(tuple(":,([{")) and not final.key.startswith("#")
+        return not (needs_closing or unfinished or twin.is_class or last.header + 1 == last.end)
 
     def _marker_is_inside(self, header: Line, twin: Definition) -> bool:
         marker, following = self._block.marker_below, self._block.next_line
@@ -130,8 +135,9 @@ class Placing:
     def _known(self, backwards: bool) -> tuple[Definition, Definition] | None:
         """The block's first or last definition that the file has too, with its twin."""
         for found in self._block.definitions[:: -1 if backwards else 1]:
-            if self._file.namesakes(found.name) and (twin := self._twin(found, self._onward)):
-                return found, twin
+            if self._file.namesakes(found.name):
+                twin = self._twin(found, self._onward)
+                return (found, twin) if twin else None
         return None
 
     def _open_start(self, end: int) -> int:
@@ -170,16 +176,15 @@ class Placing:
         if not added.is_only_definitions:
             return alike(new, neighbours) or any(map(self._file.knows, new))
         # A new function, unless it is a renamed one, or one of several with its name.
-        there = {found.name for found in Block(neighbours).definitions}
         body = {line.key for line in new if not is_closer(line) and line.key[0] != "@"}
         renamed = 2 * len(body.intersection(keys(neighbours))) >= len(body)
-        return renamed or any(found.name in there for found in added.definitions)
+        return renamed or bool(added.names & Block(neighbours).names)
 
     def _at_an_edge(self) -> range:
         """New code with a marker on one side only goes at that end of the file or the class."""
         block, file, within = self._block, self._file, self._within
         in_class = within != file.everywhere
-        is_new = not any(file.namesakes(d.name, within) for d in block.definitions)
+        is_new = not any(file.namesakes(name, within) for name in block.names)
         if is_new and (in_class or not block.lines[0].depth):
             if block.marker_above and not block.marker_below and block.is_only_definitions:
                 end = within.stop - (in_class and is_closer(file.lines[within.stop - 1]))
