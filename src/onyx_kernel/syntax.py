@@ -199,7 +199,7 @@ def _signature(node: Node, name: Node, opening: int, source: bytes) -> str:
             end = min(end, child.start_byte)
     if not body and (brace := _BLOCK_OPENING.search(source, start, end)):
         end = brace.start()
-    return _one_line(source, start, end).rstrip(" {:;")
+    return _one_line(source, start, end).lstrip("} ").rstrip(" {:;")
 
 
 def _one_line(source: bytes, start: int, end: int) -> str:

@@ -1,7 +1,7 @@
 import pytest
 
 from onyx_chat._git.commit_message import typed
-from onyx_kernel import Finish, Purpose
+from onyx_kernel import Finish, Model, Purpose
 
 MESSAGE = "fix(cart): handle an empty cart\n\nIt divided by zero."
 SIGNED = f"{MESSAGE}\n\nDrafted with Onyx Code\n"
@@ -60,7 +60,7 @@ def test_the_signature_can_be_turned_off(scratch):
 def test_freeform_has_no_type(scratch, command):
     scratch.backend.replies = ["Add a cart"]
     assert scratch.run(*command.split()).stdout.startswith("Add a cart\n")
-    assert "conventional" not in scratch.backend.last_prompt
+    assert "type(scope)" not in scratch.backend.last_prompt
 
 
 @pytest.mark.parametrize(
@@ -70,12 +70,21 @@ def test_freeform_has_no_type(scratch, command):
         ("Add tax", "a.py", "feat: Add tax"),
         ("Add steps", "README.md", "docs: Add steps"),
         ("Add cases", "tests/a.py", "test: Add cases"),
+        ("add_tax(shop): add tax", "a.py", "feat(shop): add tax"),
+        ("cart: fix totals", "a.py", "fix(cart): fix totals"),
         ("Bump it", "a.py", "chore: Bump it"),
         ("feat!: drop v1", "README.md", "feat!: drop v1"),
     ],
 )
 def test_a_missing_type_is_supplied(subject, path, expected):
     assert typed(subject, [path]) == expected
+
+
+@pytest.mark.usefixtures("staged")
+def test_a_light_model_is_shown_an_example(scratch):
+    scratch.backend.model = Model("tiny-1.5b", 4096)
+    scratch.run("commit-message")
+    assert scratch.backend.requests[0].messages[2].text.startswith("fix(login): ")
 
 
 @pytest.mark.parametrize("files", [{}, {".env": "secret"}])

@@ -78,6 +78,12 @@ def test_a_huge_diff_gives_every_file_a_share(scratch, git):
     assert "secret line" not in shown
 
 
+def test_an_untracked_file_does_not_crowd_out_small_patches(scratch, commit):
+    commit({f"f{n}.py": "old\n" for n in range(20)})
+    scratch.write({f"f{n}.py": "new\n" for n in range(21)})
+    assert scratch.run("diff").stdout.count("+new") == 20
+
+
 @given(st.lists(st.integers(0, 400), min_size=1, max_size=40), st.integers(128, 5000))
 def test_the_text_never_outgrows_its_room(lengths, room):
     changes = [Change(f"é{n}", f"é{n}", "+1 -0", "+é\n" * size) for n, size in enumerate(lengths)]

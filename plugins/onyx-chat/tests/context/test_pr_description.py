@@ -57,6 +57,12 @@ def test_a_draft_without_its_sections_is_refused(scratch):
     assert "try a stronger model" in result.stderr
 
 
+@pytest.mark.usefixtures("branch")
+def test_an_outer_fence_that_is_never_closed_loses_nothing(scratch):
+    scratch.backend.replies = [f"```\n{DESCRIPTION}\nThen look."]
+    assert scratch.run("pr-description").stdout == f"{DESCRIPTION}\nThen look.\n"
+
+
 def test_with_nothing_to_describe_the_model_is_not_asked(scratch, commit):
     assert "no commits yet" in scratch.run("pr-description").stderr
     commit({"a.py": "a\n"})

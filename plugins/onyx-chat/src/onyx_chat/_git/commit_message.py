@@ -4,19 +4,34 @@ import re
 
 from onyx_chat._git import diff, drafting, settings
 from onyx_chat._git.repository import Repository
-from onyx_kernel import Context, Onyx, OnyxError, Turn
+from onyx_chat._light import is_light
+from onyx_kernel import Context, Message, Onyx, OnyxError, Turn
 
 SIGNATURE = "Drafted with Onyx Code"
-_TYPES = "feat, fix, docs, test, refactor, perf, style, build, ci, revert, chore"
-_REQUEST = (
-    "Write the git commit message for these changes. The first line says what the change does,"
-    " in under 72 characters, {form}. Add a blank line and a sentence or two only if it needs"
-    " explaining. Do not repeat the diff."
+_TYPES = (
+    "feat",
+    "fix",
+    "docs",
+    "test",
+    "refactor",
+    "perf",
+    "style",
+    "build",
+    "ci",
+    "revert",
+    "chore",
 )
-_CONVENTIONAL = f"in the conventional form type(scope): subject, where type is one of {_TYPES}"
-_FREEFORM = "starting with a verb such as Add, Fix or Remove"
+_EXAMPLE_DIFF = """\
+diff --git a/src/login.js b/src/login.js
+--- a/src/login.js
++++ b/src/login.js
+@@ -4,2 +4,2 @@
+ function findUser(email) {
+-  return users.get(email);
++  return users.get(email.toLowerCase());
+"""
 
-_TYPED = re.compile(rf"({_TYPES.replace(', ', '|')})((?:\([^()]*\))?!?): ", re.IGNORECASE)
+_TYPED = re.compile(r"(\w+)((?:\([^()\n]*\))?!?): ")
 _LABEL = re.compile(r"\A[#* ]*(?:(?:git )?commit(?: message)?|subject|title)\**:\**\s*", re.I)
 _SIGNED = re.compile(rf"^\W{{0,4}}{SIGNATURE}\W{{0,4}}$", re.IGNORECASE | re.MULTILINE)
 _TYPE_BY_PATH = {
@@ -34,13 +49,29 @@ def draft_commit_message(onyx: Onyx, turn: Turn, *, conventional: bool) -> str:
     staged = diff.staged(Repository(onyx, turn))
     if not staged.changes:
         raise OnyxError("Nothing is staged that the model may see. Stage changes with `git add`.")
-    material = Context("Staged changes", staged.text(drafting.reading_room(onyx.model(turn))))
-    request = _REQUEST.format(form=_CONVENTIONAL if conventional else _FREEFORM)
-    if not (message := tidied(drafting.draft(onyx, turn, request, [material]))):
+    model = onyx.model(turn)
+    material = Context("Staged changes", staged.text(drafting.reading_room(model)))
+    request, example = _request(conventional=conventional, light=is_light(model))
+    if not (message := tidied(drafting.draft(onyx, turn, request, [material], example))):
         raise OnyxError(f"The model wrote no commit message. {drafting.STRONGER_MODEL}")
     if conventional:
         message = typed(message, [change.path for change in staged.changes])
     return f"{message}\n\n{SIGNATURE}" if onyx.settings[settings.APPEND_SIGNATURE] else message
+
+
+def _request(*, conventional: bool, light: bool) -> tuple[str, list[Message]]:
+    """Told the rules, a light model only copies the diff. It does follow an example."""
+    form = "in the form type(scope): subject" if conventional else "starting with a verb"
+    if light:
+        request = f"Say in one line what these changes do, {form}."
+        answer = "fix(login): ignore" if conventional else "Ignore"
+        shown = Message("user", f"Staged changes:\n```\n{_EXAMPLE_DIFF}```\n\n{request}")
+        return request, [shown, Message("assistant", f"{answer} letter case in email addresses")]
+    types = f" Conventional commits have these types: {', '.join(_TYPES)}." if conventional else ""
+    return (
+        "Write the commit message for these changes. Its first line says what they do, in under 72"
+        f" characters, {form}.{types} If they need explaining, add a blank line and a short body."
+    ), []
 
 
 def tidied(draft: str) -> str:
@@ -55,9 +86,11 @@ def tidied(draft: str) -> str:
 
 
 def typed(message: str, paths: list[str]) -> str:
-    """Small models often forget the type, which the files or the first word then give."""
-    if given := _TYPED.match(message):
+    """Small models often forget the type or invent one. The files or the verb then give it."""
+    given = _TYPED.match(message)
+    if given and given[1].lower() in _TYPES:
         return given[1].lower() + message[given.end(1) :]
+    scope, rest = (given[2] or f"({given[1]})", message[given.end() :]) if given else ("", message)
     by_path = (kind for kind, pattern in _TYPE_BY_PATH.items() if all(map(pattern.search, paths)))
-    by_verb = (kind for kind, verbs in _TYPE_BY_VERB.items() if message.lower().startswith(verbs))
-    return f"{next(by_path, None) or next(by_verb, 'chore')}: {message}"
+    by_verb = (kind for kind, verbs in _TYPE_BY_VERB.items() if rest.lower().startswith(verbs))
+    return f"{next(by_path, None) or next(by_verb, 'chore')}{scope}: {rest}"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 
 from attrs import evolve, frozen
 
@@ -124,7 +124,8 @@ def _quoted(path: str) -> str:
 
 def _shared(patches: list[str], room: int) -> list[str]:
     """Equal shares of `room`. What a small patch does not need goes to the larger ones."""
-    most = max(room // _SMALLEST_EXCERPT, 1)
+    needs = accumulate(min(_size(patch), _SMALLEST_EXCERPT) for patch in patches)
+    most = max(sum(need <= room for need in needs), 1)
     shares = [_REPEATED_NAMES.sub("", patch, count=1) for patch in patches[:most]]
     for done, index in enumerate(sorted(range(len(shares)), key=lambda n: _size(shares[n]))):
         share = room // (len(shares) - done)
