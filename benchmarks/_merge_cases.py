@@ -4,6 +4,7 @@ import ast
 import random
 import textwrap
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 
 PACKAGE = "click"
@@ -24,10 +25,11 @@ def made_up_cases(count: int) -> list[Case]:
             and len(node.body) > 2
             and text.count(f"def {node.name}(") == 1
         ]
-    return [_case(*chance.choice(functions), chance) for _ in range(count)]
+    drawn = (_case(*chance.choice(functions), chance) for _ in range(10 * count))
+    return list(islice(filter(None, drawn), count))
 
 
-def _case(path: str, text: str, function: ast.FunctionDef, chance: random.Random) -> Case:
+def _case(path: str, text: str, function: ast.FunctionDef, chance: random.Random) -> Case | None:
     old = text.splitlines(keepends=True)
     statement = chance.choice(function.body[1:-1])
     start, end = statement.lineno - 1, statement.end_lineno or 0
@@ -39,6 +41,8 @@ def _case(path: str, text: str, function: ast.FunctionDef, chance: random.Random
     else:
         first, last = max(0, start - _CONTEXT), end + _CONTEXT
         marker = chance.choice(_MARKERS)
+        if not (_is_anchor(old[first:start], old) and _is_anchor(old[end:last], old)):
+            return None
     shown = "".join(old[first:start] + new + old[end:last])
     if chance.random() < 0.3:
         shown = textwrap.dedent(shown)
@@ -49,3 +53,9 @@ def _case(path: str, text: str, function: ast.FunctionDef, chance: random.Random
         "snippet": marker + shown + marker,
         "expected": "".join(old[:start] + new + old[end:]).replace("\n", newline),
     }
+
+
+def _is_anchor(context: list[str], file: list[str]) -> bool:
+    """Whether the context is two lines or more, and occurs once."""
+    run, whole = ("".join(f"{x.strip()}\n" for x in side if x.strip()) for side in (context, file))
+    return run.count("\n") > 1 and whole.count(run) == 1

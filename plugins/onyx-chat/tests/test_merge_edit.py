@@ -225,6 +225,18 @@ def test_a_snippet_with_braces_changes_only_what_it_shows(snippet, changes):
             f"\ufeffx = 5\ny = 2\n{M}",
             "\ufeffx = 5\r\ny = 2\nz = 3",
         ),
+        (
+            "nested.py",
+            "def outer():\n    def inner():\n        old()\n    return inner\n",
+            "def inner():\n    new()\n",
+            "def outer():\n    def inner():\n        new()\n    return inner\n",
+        ),
+        (
+            "unwrapped.js",
+            "function a(x) {\n  if (x) {\n    go();\n  }\n}\nb();\n",
+            "function a() {\n  go();\n}\n",
+            "function a() {\n  go();\n}\nb();\n",
+        ),
         ("last.py", "a = 1\r\nb = 2", f"{M}b = 3\n", "a = 1\r\nb = 3"),
         (
             "latin.py",

@@ -41,6 +41,9 @@ class File:
         self._named = defaultdict(list)
         for found in {d.header: d for d in [*self.assignments, *self.definitions]}.values():
             self._named[found.name].append(found)
+        self._headed = defaultdict(list)
+        for found in definitions(lines, nested=True):
+            self._headed[lines[found.header].key].append(found)
 
     def head(self, block: Sequence[Line], within: range) -> Anchor:
         return self._longest(self._spelt(block), within, from_end=False)
@@ -61,8 +64,8 @@ class File:
     def twin(self, name: str, header: Line, within: range) -> Definition | None:
         """The file's own version of a definition: the only one of that name, or that header."""
         twins = self.namesakes(name, within)
-        if len(twins) > 1:
-            twins = [twin for twin in twins if self.lines[twin.header].key == header.key]
+        if len(twins) != 1:
+            twins = [twin for twin in self._headed.get(header.key, []) if twin.header in within]
         return twins[0] if len(twins) == 1 else None
 
     def around(self, at: int) -> list[Definition]:

@@ -88,8 +88,7 @@ def _spliced(
     done = 0
     for (block, span), repeated in zip(placed, repeats, strict=True):
         if span:  # An addition keeps the margin of the block before it.
-            first = repeated[0] if repeated else (file.lines[span.start], block.lines[0])
-            reindent = reindent.aligning(*first)
+            reindent = reindent.aligning(*_counterparts(file, block, span, repeated))
         start, stop = _line_numbers(file, span)
         lines = _rewritten(new[_shown(block, span)], repeated, reindent)
         result += [*old[done:start], *reusing(old[start:stop], lines)]
@@ -99,6 +98,14 @@ def _spliced(
 
 def _repeated(old: Sequence[Line], block: Block) -> Repeated:
     return [(old[x], block.lines[y]) for x, y in pairs(keys(old), keys(block.lines))]
+
+
+def _counterparts(file: File, block: Block, span: range, repeated: Repeated) -> tuple[Line, Line]:
+    """A line of the file and the snippet's version of it, which belong at the same depth."""
+    for found in block.definitions[:1]:
+        if found.start == 0 and (twin := file.twin(found.name, block.lines[found.header], span)):
+            return file.lines[twin.header], block.lines[found.header]
+    return repeated[0] if repeated else (file.lines[span.start], block.lines[0])
 
 
 def _line_numbers(file: File, span: range) -> tuple[int, int]:

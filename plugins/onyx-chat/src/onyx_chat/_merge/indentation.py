@@ -11,6 +11,7 @@ from onyx_chat._merge.lines import Line
 # The file's line and the snippet's copy of it, for each line that a block repeats.
 Repeated = Sequence[tuple[Line, Line]]
 _STEPS = ("\t", "    ", "  ", "   ")
+_NEAR = 3
 
 
 @frozen
@@ -46,7 +47,7 @@ def translation(
         (above, below)
         for block in blocks
         for above, below in pairwise(block)
-        if below[0].number - above[0].number == below[1].number - above[1].number == 1
+        if below[0].number - above[0].number == below[1].number - above[1].number <= _NEAR
         and above[0].indent != below[0].indent
     ]
     firsts = [block[0] for block in blocks if block]

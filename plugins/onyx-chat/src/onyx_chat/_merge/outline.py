@@ -45,8 +45,8 @@ class Definition:
     end: int
 
 
-def definitions(lines: Sequence[Line]) -> list[Definition]:
-    """Every definition, in order, leaving out those inside a function."""
+def definitions(lines: Sequence[Line], nested: bool = False) -> list[Definition]:
+    """Every definition, in order; those inside a function only if `nested`."""
     ends = _ends(lines)
     found: list[Definition] = []
     free = 0
@@ -60,7 +60,7 @@ def definitions(lines: Sequence[Line]) -> list[Definition]:
                 start -= 1
             name = header[header.lastindex or 0]
             found.append(Definition(name, bool(is_class), start, decorators, at, ends[at]))
-            free = at + 1 if is_class else ends[at]
+            free = at + 1 if is_class or nested else ends[at]
     return found
 
 
