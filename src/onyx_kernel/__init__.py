@@ -1,4 +1,4 @@
-"""The Onyx kernel. These names, with `hookspecs`, `contracts` and `testing`, are its interface."""
+"""The kernel. Its interface is these names, `hookspecs`, `contracts`, `syntax` and `testing`."""
 
 from onyx_kernel._cli.terminal import Terminal, printable
 from onyx_kernel._doors.generating import Reply

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from onyx_kernel import Context, OnyxError, Turn
+from onyx_kernel import OnyxError, Turn
 
 ATTACHED = 100
 MAX_MENTIONS = 200
@@ -46,7 +46,7 @@ def _readings(rest: str) -> list[str]:
     return list(dict.fromkeys(filter(None, readings))) or [rest]
 
 
-def mentioned_files(question: str, turn: Turn, folder: Path) -> list[Context]:
+def mentioned_files(question: str, turn: Turn, folder: Path) -> list[str]:
     """The mentioned files, looked for in `folder` and then at the root.
 
     Raises `Refused` for a hidden one, since the answer would be about something never seen.
@@ -66,4 +66,4 @@ def mentioned_files(question: str, turn: Turn, folder: Path) -> list[Context]:
         workspace.locate((bases[0] / mention.path).as_posix().removeprefix(f"{workspace.root}/"))
         if re.search(r"[./]", mention.path):
             turn.host.notify(f"@{mention.path} is not a file in this project, so it stays text.")
-    return [Context(name, workspace.read(name), priority=ATTACHED) for name in names]
+    return list(names)

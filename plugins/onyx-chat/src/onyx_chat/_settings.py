@@ -2,6 +2,9 @@
 
 from onyx_kernel import Scope, Setting
 
+ENABLED = Setting(
+    "onyxcode.chat.enabled", True, "Whether questions are answered.", workspace=Scope.ALWAYS
+)
 REPEAT_PENALTY = Setting(
     "onyxcode.chat.repeatPenalty",
     1.1,
@@ -23,4 +26,31 @@ MAX_TOKENS = Setting(
     workspace=Scope.ALWAYS,
     bounds=(1, 1 << 20),
 )
-ALL = (REPEAT_PENALTY, TEMPERATURE, MAX_TOKENS)
+AUTO_SUMMARIZE = Setting(
+    "onyxcode.chat.autoSummarize",
+    True,
+    "Whether the older half of a conversation is summarized at 70% of the window.",
+    workspace=Scope.ALWAYS,
+)
+MAX_SESSIONS = Setting(
+    "onyxcode.chat.maxSessions",
+    200,
+    "How many sessions are kept for each project. The least recently used go first.",
+    bounds=(1, 100_000),
+)
+MAX_TOOL_ROUNDS = Setting(
+    "onyxcode.chat.maxToolRounds",
+    25,
+    "How many times the model may call tools in one turn.",
+    workspace=Scope.TRUSTED,
+    bounds=(1, 1000),
+)
+ALL = (
+    ENABLED,
+    REPEAT_PENALTY,
+    TEMPERATURE,
+    MAX_TOKENS,
+    AUTO_SUMMARIZE,
+    MAX_SESSIONS,
+    MAX_TOOL_ROUNDS,
+)

@@ -10,7 +10,8 @@ from onyx_chat._apply import commands as apply_commands
 from onyx_chat._apply import settings as apply_settings
 from onyx_chat._changes import commands as changes_commands
 from onyx_chat._changes.pending import PendingChanges
-from onyx_chat._commands.ask import ask
+from onyx_chat._commands import ask, sessions, turns
+from onyx_chat._conversation.current import Current
 from onyx_chat._git import commands as git_commands
 from onyx_chat._git import settings as git_settings
 from onyx_chat._project import commands as project_commands
@@ -27,7 +28,9 @@ def register_settings() -> tuple[Setting[Any], ...]:
 @hookimpl
 def register_commands() -> list[click.Command]:
     return [
-        ask,
+        *ask.COMMANDS,
+        *turns.COMMANDS,
+        *sessions.COMMANDS,
         *apply_commands.COMMANDS,
         *changes_commands.COMMANDS,
         *project_commands.COMMANDS,
@@ -38,6 +41,7 @@ def register_commands() -> list[click.Command]:
 @hookimpl
 def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
     return {
+        Current: lambda: Current(onyx),
         Notices: Notices,
         PendingChanges: lambda: PendingChanges(onyx.workspace, onyx.project_home, onyx.emit),
     }

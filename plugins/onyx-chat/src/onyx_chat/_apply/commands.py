@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 import click
+from attrs import evolve
 
 from onyx_chat._apply.origin import Origin
 from onyx_chat._commands.stdin import read_stdin
+from onyx_chat._conversation.current import Current
 from onyx_kernel import Onyx, OnyxError, Refused
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
     from onyx_chat._apply.staging import Staged
 
 
@@ -22,25 +23,27 @@ if TYPE_CHECKING:
 @click.option("--force", is_flag=True, help="Stage even what looks destructive.")
 @click.pass_obj
 def apply(onyx: Onyx, block: int | None, files: tuple[str, ...], force: bool) -> None:
-    """Stage the code blocks of a model's reply, read from stdin, or only the one numbered BLOCK."""
-    origin = Origin(mentioned=tuple(onyx.workspace.locate(onyx.folder / file) for file in files))
-    apply_text(onyx, read_stdin(), origin, only=block, force=force)
+    """Stage the code blocks of a reply, or only the one numbered BLOCK.
 
-
-def apply_text(
-    onyx: Onyx,
-    text: str,
-    origin: Origin | None = None,
-    bases: Mapping[str, str] | None = None,
-    only: int | None = None,
-    *,
-    force: bool = False,
-) -> Staged:
-    """`stage_reply` at the user's own request, where anything left unstaged is a failure."""
+    The reply is read from a pipe. In a chat, or with no pipe, it is the session's last.
+    """
     from onyx_chat._apply.staging import stage_reply
 
-    turn = onyx.new_turn()
-    staged = stage_reply(onyx, turn, text, origin or Origin(), bases or {}, only, force=force)
+    current = onyx.get(Current)
+    if current.in_chat or sys.stdin.isatty():
+        last = current.last_exchange()
+        text, origin = last.reply, last.origin
+    else:
+        text, origin = read_stdin(), Origin()
+    if files:
+        located = (onyx.workspace.locate(onyx.folder / file) for file in files)
+        origin = evolve(origin, mentioned=tuple(located))
+    staged = stage_reply(onyx, onyx.new_turn(), text, origin, only=block, force=force)
+    _check(onyx, staged)
+
+
+def _check(onyx: Onyx, staged: Staged) -> None:
+    """The user asked for this, so anything left unstaged is a failure."""
     for path in staged.unchanged:
         onyx.host.notify(f"Nothing to change in {path}.")
     if staged.refusals and staged.changes:
@@ -53,7 +56,6 @@ def apply_text(
             "Nothing was staged: no code block is an edit of a known file."
             " Open the block with ```language:path, or name its file with --file."
         )
-    return staged
 
 
 COMMANDS = (apply,)

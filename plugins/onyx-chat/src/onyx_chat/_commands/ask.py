@@ -1,62 +1,97 @@
-"""`onyx ask`: one turn."""
+"""The commands that start a turn: `ask`, `chat` and `tests`."""
 
 import json
 from typing import Any
 
 import click
 
-from onyx_chat import _settings
 from onyx_chat._commands.stdin import piped_text, read_stdin
-from onyx_chat._mentions import ATTACHED, mentioned_files
-from onyx_kernel import Completion, Context, Onyx, Prompt, Request, Sampling
+from onyx_chat._conversation.answer import Answer
+from onyx_chat._conversation.conversation import Conversation
+from onyx_chat._conversation.current import Current
+from onyx_chat._mentions import ATTACHED
+from onyx_kernel import Context, Onyx, OnyxError, Request
 
-SYSTEM = "You are a coding assistant. Answer the question briefly, using the files that are given."
+_continuing = click.option(
+    "--continue", "-c", "resume", is_flag=True, help="Go on with the latest session."
+)
 
 
 @click.command()
 @click.argument("text", nargs=-1, required=True)
+@_continuing
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object at the end.")
 @click.option("--show-prompt", is_flag=True, help="Also print the prompt as sent, to stderr.")
 @click.option("--stdin", "wait", is_flag=True, help="Wait for piped input, however long it takes.")
 @click.pass_obj
-def ask(onyx: Onyx, text: tuple[str, ...], as_json: bool, show_prompt: bool, wait: bool) -> None:
+def ask(
+    onyx: Onyx, text: tuple[str, ...], resume: bool, as_json: bool, show_prompt: bool, wait: bool
+) -> None:
     """Ask one question. @path attaches a file, and so does a pipe."""
-    question = " ".join(text).strip()
-    if not question:
+
+    def show_request(request: Request) -> None:
+        onyx.host.notify("\n".join(f"[{m.role}]\n{m.text}\n" for m in request.messages))
+
+    if not (question := " ".join(text).strip()):
         raise click.UsageError("The question is empty.")
-    turn = onyx.new_turn()
-    context = mentioned_files(question, turn, onyx.folder)
-    if (piped := read_stdin() if wait else piped_text(onyx.host)).strip():
-        context.append(Context("stdin", piped, priority=ATTACHED))
-    sampling = Sampling(
-        max_tokens=onyx.settings[_settings.MAX_TOKENS],
-        temperature=onyx.settings[_settings.TEMPERATURE],
-        repeat_penalty=onyx.settings[_settings.REPEAT_PENALTY],
+    piped = read_stdin() if wait else piped_text(onyx.host)
+    answer = (Conversation.latest(onyx) if resume else Conversation(onyx)).ask(
+        question,
+        attachments=[Context("stdin", piped, priority=ATTACHED)] if piped.strip() else [],
+        stream=not as_json,
+        on_request=show_request if show_prompt else None,
     )
-    prompt = Prompt(question, turn, system=SYSTEM, context=context, sampling=sampling)
-    with onyx.generate(prompt) as reply:
-        if show_prompt:
-            onyx.host.notify("\n".join(f"[{m.role}]\n{m.text}\n" for m in reply.request.messages))
-        if as_json:
-            onyx.host.show(json.dumps(_summary(reply.request, reply.read())), "json")
-        else:
-            onyx.host.stream(reply)
-        if reply.read().finish_reason == "length":
-            onyx.host.notify("The reply reached its length limit, and was cut off.")
+    if as_json:
+        onyx.host.show(json.dumps(_summary(answer)), "json")
 
 
-def _summary(request: Request, completion: Completion) -> dict[str, Any]:
+@click.command()
+@_continuing
+@click.option("--resume", "session", metavar="ID", help="Go on with this session.")
+@click.pass_obj
+def chat(onyx: Onyx, resume: bool, session: str | None) -> None:
+    """Talk about your code."""
+    from onyx_chat._terminal.loop import run_chat
+
+    current = onyx.get(Current)
+    current.in_chat = True
+    if session or not resume:
+        current.conversation = Conversation(onyx, session)
+    run_chat(onyx)
+
+
+@click.command()
+@click.argument("selection", metavar="FILE[:LINES]")
+@click.pass_obj
+def tests(onyx: Onyx, selection: str) -> None:
+    """Stage a test file for a file, or for lines such as 10-40."""
+    from onyx_chat._apply.wanted_tests import tests_request
+
+    current, turn = onyx.get(Current), onyx.new_turn()
+    question, code, path = tests_request(onyx, turn, selection)
+    conversation = current.conversation if current.in_chat else Conversation(onyx)
+    if not conversation._take_turn(question, [code], turn, path).changes:
+        raise OnyxError(f"The reply held no tests that could be staged in {path}.")
+
+
+def _summary(answer: Answer) -> dict[str, Any]:
     return {
-        "text": completion.text,
-        "model": completion.model,
-        "finish_reason": completion.finish_reason,
-        "tokens_in": completion.tokens_in,
-        "tokens_out": completion.tokens_out,
-        "tokens_cached": completion.tokens_cached,
+        "text": answer.text,
+        "model": answer.model,
+        "finish_reason": answer.finish_reason,
+        "tokens_in": answer.tokens_in,
+        "tokens_out": answer.tokens_out,
+        "tokens_cached": answer.tokens_cached,
         "context": [
             {"source": part.source, "tokens": part.tokens, "dropped": part.tokens_dropped > 0}
-            for part in request.usage
+            for part in answer.context
         ],
-        "tool_calls": [],
-        "changes": [],
+        "tool_calls": [
+            {"name": call.name, "arguments": {**call.arguments}, "verdict": result.verdict.decision}
+            for call, result in answer.tool_calls
+        ],
+        "changes": [{"path": path, "status": status} for path, status in answer.changes.items()],
     }
+
+
+COMMANDS = (ask, chat, tests)

@@ -1,0 +1,1 @@
+"""A conversation: its turns, its guardrails, and the sessions that it is saved in."""

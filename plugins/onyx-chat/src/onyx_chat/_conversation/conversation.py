@@ -1,0 +1,210 @@
+"""The conversation that every front end uses."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+from attrs import evolve
+
+from onyx_chat import _settings
+from onyx_chat._apply.origin import Origin
+from onyx_chat._apply.settings import APPLY_MODE
+from onyx_chat._changes.pending import PendingChanges
+from onyx_chat._conversation import continuing, summary
+from onyx_chat._conversation.answer import Answer
+from onyx_chat._conversation.record import Record, answer_of
+from onyx_chat._conversation.session import Exchange, Session, new_id
+from onyx_chat._conversation.sessions import Sessions
+from onyx_chat._conversation.tool_loop import ToolLoop
+from onyx_kernel import Cancelled, Context, Message, Onyx, OnyxError, Refused, Request, Turn
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from onyx_chat._conversation.drafting import Draft
+
+_ENDINGS = {
+    "length": "The reply reached its length limit, and was cut off. `continue` asks for the rest.",
+    "loop": "The reply began to repeat itself, and was trimmed. `trimmed` shows what was cut.",
+    "tool_limit": f"The turn was stopped at the limit of {_settings.MAX_TOOL_ROUNDS.key}.",
+}
+
+
+class Conversation:
+    """A session with a model, saved at every turn. Without `session`, an id, it is a new one.
+
+    Pass a `turn` of your own to choose the host or the mode, or to cancel from another thread.
+    """
+
+    def __init__(self, onyx: Onyx, session: str | None = None) -> None:
+        self._onyx = onyx
+        self._sessions = Sessions(onyx)
+        self.id = self._sessions.find(session) if session else new_id()
+
+    @classmethod
+    def latest(cls, onyx: Onyx) -> Self:
+        """The project's most recently used session, or a new one if it has none."""
+        return cls(onyx, next(iter(Sessions(onyx).ids()), None))
+
+    def history(self) -> list[Message]:
+        """The earlier messages that the next question will carry."""
+        return self._read().history()
+
+    def ask(
+        self,
+        question: str,
+        *,
+        attachments: Sequence[Context] = (),
+        turn: Turn | None = None,
+        stream: bool = True,
+        on_request: Callable[[Request], object] | None = None,
+    ) -> Answer:
+        """Attach what `question` mentions, run the tools that the model calls, and stage its edits.
+
+        The reply goes to the turn's host as it arrives, unless `stream` is false. `on_request`
+        sees each request just before the model does.
+        """
+        return self._take_turn(question, attachments, turn, stream=stream, on_request=on_request)
+
+    def retry(self, question: str | None = None, *, turn: Turn | None = None) -> Answer:
+        """Take the last turn again, with a new `question` if one is given.
+
+        The pending changes that it began are discarded.
+        """
+        last, turn = self._last(), turn or self._onyx.new_turn()
+        if (session := self._read()).summarized == len(session.exchanges):
+            raise OnyxError("The last turn has been summarized. Ask it as a new question.")
+        pending = self._onyx.get(PendingChanges).at(turn.workspace)
+        if paths := [change.path for change in pending.list() if change.path in last.staged]:
+            pending.discard(*paths)
+            turn.host.notify(f"Discarded the last reply's change to {', '.join(paths)}.")
+        question = question or last.question
+        return self._take_turn(question, last.attachments, turn, last.origin.target, replacing=last)
+
+    def continue_reply(self, *, turn: Turn | None = None) -> Answer:
+        """Ask for the rest of a reply that was cut off or stopped."""
+        last = self._last()
+        if last.finish_reason == "stop" or not last.answered:
+            raise OnyxError("The last reply was not cut off, so there is nothing to continue.")
+        return self._take_turn(continuing.GO_ON, (), turn, last.origin.target)
+
+    def summarize(self, *, turn: Turn | None = None) -> str:
+        """Replace all turns but the last with a summary, and return it."""
+        session = self._read()
+        if len(session.exchanges) <= session.summarized:
+            raise OnyxError("There is nothing to summarize yet.")
+        end = max(len(session.exchanges) - 1, session.summarized + 1)
+        return self._summarize(session, end, self._own(turn)).summary
+
+    def preview(self, question: str = "", *, turn: Turn | None = None) -> Request:
+        """What asking `question` would send."""
+        return self._onyx.preview(self._draft(self._read(), question, (), self._own(turn)).prompt)
+
+    def _take_turn(
+        self,
+        question: str,
+        attachments: Sequence[Context],
+        turn: Turn | None,
+        target: str | None = None,
+        *,
+        replacing: Exchange | None = None,
+        stream: bool = True,
+        on_request: Callable[[Request], object] | None = None,
+    ) -> Answer:
+        if not self._onyx.settings[_settings.ENABLED]:
+            raise Refused(f"Chat is off: {_settings.ENABLED.key} is false.")
+        turn, session = self._own(turn), self._read()
+        if replacing:
+            session.exchanges.pop()
+        draft = self._draft(session, question, attachments, turn)
+        draft.prompt.history = self._with_room(session, draft).history()
+        record = Record(
+            id=replacing.id if replacing else new_id(),
+            origin=evolve(draft.origin, target=target),
+            attached={item.source for item in attachments},
+            start=session.last.reply if session.last and question == continuing.GO_ON else "",
+        )
+
+        def before_each(request: Request) -> None:
+            self._save(record.exchange(loop))
+            if on_request:
+                on_request(request)
+
+        loop = ToolLoop(self._onyx, turn.host.stream if stream else "".join, before_each)
+        try:
+            loop.run(draft.prompt)
+        finally:
+            if loop.requests:
+                self._save(record.exchange(loop))
+        if ending := _ENDINGS.get(loop.finish_reason):
+            turn.host.notify(ending)
+        return answer_of(loop, self._stage(record.exchange(loop), draft))
+
+    def _draft(
+        self, session: Session, question: str, attachments: Sequence[Context], turn: Turn
+    ) -> Draft:
+        from onyx_chat._conversation.drafting import drafted
+
+        earlier = session.last.origin if session.last else Origin()
+        draft = drafted(self._onyx, turn, question, attachments, earlier)
+        draft.prompt.history = session.history()
+        return draft
+
+    def _with_room(self, session: Session, draft: Draft) -> Session:
+        turn = draft.prompt.turn
+        window = self._onyx.model(turn).window
+        wanted = self._onyx.settings[_settings.AUTO_SUMMARIZE]
+        if not wanted or not summary.is_due(session, draft.characters, window):
+            return session
+        half = (len(session.exchanges) + session.summarized + 1) // 2
+        try:
+            return self._summarize(session, half, turn)
+        except (Cancelled, Refused):
+            raise
+        except OnyxError as error:
+            turn.host.notify(f"The conversation could not be summarized: {error}")
+            return session
+
+    def _summarize(self, session: Session, end: int, turn: Turn) -> Session:
+        older = session.exchanges[session.summarized : end]
+        with turn.host.progress("Summarizing"):
+            text = summary.summary_of(self._onyx, turn, session.summary, older)
+        with self._sessions.editing(self.id) as saved:
+            saved.summary, saved.summarized = text, end
+        turn.host.notify(f"The model now reads a summary in place of {end} earlier turn(s).")
+        return evolve(session, summary=text, summarized=end)
+
+    def _stage(self, exchange: Exchange, draft: Draft) -> dict[str, str]:
+        from onyx_chat._apply.staging import stage_reply
+
+        turn = draft.prompt.turn
+        if exchange.finish_reason == "cancelled":
+            return {}
+        if self._onyx.settings[APPLY_MODE] == "manual" and not exchange.origin.target:
+            if "```" in exchange.reply:
+                turn.host.notify("`/apply` stages the reply's code blocks, and `/apply N` one.")
+            return {}
+        before = {c.path for c in self._onyx.get(PendingChanges).at(turn.workspace).list()}
+        staged = stage_reply(self._onyx, turn, exchange.reply, exchange.origin, draft.files)
+        changes = {change.path: change.status for change in staged.changes}
+        if begun := tuple(path for path in changes if path not in before):
+            self._save(evolve(exchange, staged=begun))
+        return changes
+
+    def _own(self, turn: Turn | None) -> Turn:
+        """The model reads files as they would be after a Keep, so one edit builds on another."""
+        turn = turn or self._onyx.new_turn()
+        view = self._onyx.get(PendingChanges).view(turn.workspace)
+        return evolve(turn, session=self.id, workspace=view)
+
+    def _read(self) -> Session:
+        return self._sessions.read(self.id)
+
+    def _last(self) -> Exchange:
+        if not (last := self._read().last):
+            raise OnyxError("This session has no turn yet.")
+        return last
+
+    def _save(self, exchange: Exchange) -> None:
+        with self._sessions.editing(self.id) as session:
+            session.put(exchange)

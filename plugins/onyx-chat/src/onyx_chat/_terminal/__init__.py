@@ -1,0 +1,1 @@
+"""`onyx chat`: a conversation in a terminal."""

@@ -1,0 +1,102 @@
+"""The input line: several lines, history, completion, and the status line under it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+
+import click
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+
+from onyx_chat._terminal.slash import chat_commands
+from onyx_kernel import Onyx, OnyxError, printable
+
+_MOST_FILES = 20_000
+_MOST_COMPLETIONS = 200
+_MENTION = re.compile(r"(?:^|\s)@(\S*)\Z")
+
+
+class InputLine:
+    def __init__(self, onyx: Onyx, earlier: list[str]) -> None:
+        self._onyx = onyx
+        # Not a file of its own: that would keep a secret which was redacted before sending.
+        history = InMemoryHistory([printable(question) for question in earlier])
+        self._session: PromptSession[str] = PromptSession(
+            history=history,
+            key_bindings=_keys(),
+            prompt_continuation="  ",
+            complete_in_thread=True,
+            multiline=True,
+        )
+
+    def read(self, draft: str = "") -> str:
+        pills = " | ".join(item.text for item in self._onyx.status())
+        return self._session.prompt(
+            "> ",
+            default=printable(draft),
+            completer=ChatCompleter(self._onyx),
+            bottom_toolbar=printable(pills),
+        )
+
+
+def _keys() -> KeyBindings:
+    keys = KeyBindings()
+
+    @keys.add("enter")
+    def send(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        if buffer.complete_state and buffer.complete_state.current_completion:
+            buffer.insert_text(" ")
+        elif buffer.document.text_before_cursor.endswith("\\"):
+            buffer.delete_before_cursor()
+            buffer.insert_text("\n")
+        else:
+            buffer.validate_and_handle()
+
+    @keys.add("escape", "enter")
+    def new_line(event: KeyPressEvent) -> None:
+        event.current_buffer.insert_text("\n")
+
+    return keys
+
+
+class ChatCompleter(Completer):
+    """One serves one message, so new files and rules are seen by the next."""
+
+    def __init__(self, onyx: Onyx) -> None:
+        self._onyx = onyx
+
+    def get_completions(
+        self, document: Document, complete_event: CompleteEvent
+    ) -> Iterator[Completion]:
+        typed = document.text_before_cursor
+        if mention := _MENTION.search(typed[-1024:]):
+            yield from islice(self._paths(mention[1]), _MOST_COMPLETIONS)
+        elif typed.startswith("/"):
+            yield from self._commands(*typed[1:].split(" "))
+
+    def _paths(self, part: str) -> Iterator[Completion]:
+        wanted = part.lower()
+        matches = (path for path in self._files if wanted in path.lower())
+        for path in sorted(matches, key=lambda path: not path.lower().startswith(wanted)):
+            yield Completion(f'"{path}"' if " " in path else path, -len(part))
+
+    def _commands(self, *words: str) -> Iterator[Completion]:
+        commands = chat_commands(self._onyx)
+        for word in words[:-1]:
+            group = commands.get(word)
+            commands = dict(group.commands) if isinstance(group, click.Group) else {}
+        for name, command in sorted(commands.items()):
+            if name.startswith(words[-1].lower()):
+                yield Completion(name, -len(words[-1]), display_meta=command.get_short_help_str(60))
+
+    @cached_property
+    def _files(self) -> list[str]:
+        with suppress(OnyxError):
+            return [printable(p) for p in islice(self._onyx.workspace.files(), _MOST_FILES)]
+        return []
