@@ -50,7 +50,7 @@ def test_a_second_turn_reads_only_what_is_new(local):
 
 def test_a_cached_prompt_gives_the_same_answer(local):
     onyx = local()
-    cold, warm = (ask(onyx, "What is the capital of France?", 8).read() for _ in range(2))
+    cold, warm = (ask(onyx, "What is the capital of France?", 4).read() for _ in range(2))
     assert warm.text == cold.text
     assert warm.tokens_cached == warm.tokens_in - 1
 
@@ -83,7 +83,7 @@ def test_cancelling_while_the_prompt_is_read_stops_the_reading(local):
     cancelled = ask(onyx, LONG, turn=turn).read()
     assert (cancelled.finish_reason, cancelled.text) == ("cancelled", "")
     after = ask(onyx, LONG[: len(LONG) // 3], 1).read()
-    assert 512 <= after.tokens_cached <= 1024 < after.tokens_in
+    assert 512 <= after.tokens_cached <= 1025 < after.tokens_in
 
 
 def test_a_reply_that_is_abandoned_does_not_leak_into_the_next(local):

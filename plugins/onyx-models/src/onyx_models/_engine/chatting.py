@@ -1,13 +1,14 @@
 """One loaded model, answering chat requests."""
 
 import codecs
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import llama_cpp as llama
 from jinja2 import TemplateError
 
-from onyx_models._engine.loading import load_model, make_context
+from onyx_models._engine.fast_reading import WORTHWHILE_TOKENS, read_fast
+from onyx_models._engine.loading import load_model, make_context, on_gpu
 from onyx_models._engine.messages import EngineError, Options
 from onyx_models._engine.prompt_cache import PromptCache
 from onyx_models._engine.sequence import Sequence, Stopped
@@ -19,10 +20,11 @@ Messages = Generator[dict[str, Any], None, None]
 
 class Engine:
     def __init__(self, options: Options) -> None:
+        self._options = options
         self._model = load_model(options)
         self.vocabulary = Vocabulary(self._model)
         self._template = self._own_template()
-        self._sequence = Sequence(make_context(self._model, options), self.vocabulary.size)
+        self._sequence = self._new_sequence(options)
         self.cache = PromptCache(options, self._sequence)
 
     def describe(self) -> dict[str, Any]:
@@ -42,12 +44,25 @@ class Engine:
             )
         self.cache.prepare_for(prompt)
         cached = sequence.keep_prefix_of(prompt)
-        for held in sequence.read(prompt, cancelled):
+        for held in self._read(prompt, cancelled):
             yield {"read": (held - cached, len(prompt) - cached)}
         limit = min(request["max_tokens"] or room, room)
         reason, written = yield from self._write(request, limit, cancelled)
         counts = {"tokens_in": len(prompt), "tokens_out": written, "tokens_cached": cached}
         yield {"done": {"reason": reason, **counts}}
+
+    def _read(self, prompt: list[int], cancelled: Callable[[], bool]) -> Iterator[int]:
+        options, unread = self._options, len(prompt) - len(self._sequence.tokens)
+        may_choose = options["flash_attention"] == "auto" and not on_gpu(options)
+        if may_choose and unread >= WORTHWHILE_TOKENS:
+            reader = self._new_sequence(
+                {**options, "flash_attention": "on", "context_size": len(prompt)}
+            )
+            yield from read_fast(self._sequence, reader, prompt[:-1], cancelled)
+        yield from self._sequence.read(prompt, cancelled)
+
+    def _new_sequence(self, options: Options) -> Sequence:
+        return Sequence(make_context(self._model, options), self.vocabulary.size)
 
     def _write(
         self, request: dict[str, Any], limit: int, cancelled: Callable[[], bool]

@@ -49,9 +49,12 @@ def make_context(model: Any, options: Options) -> Any:
     return context
 
 
+def on_gpu(options: Options) -> bool:
+    return options["gpu_layers"] != 0 and bool(llama.llama_supports_gpu_offload())
+
+
 def _flash_attention(options: Options) -> int:
-    on_gpu = options["gpu_layers"] != 0 and llama.llama_supports_gpu_offload()
-    if options["flash_attention"] == "auto" and on_gpu:
+    if options["flash_attention"] == "auto" and on_gpu(options):
         return int(llama.LLAMA_FLASH_ATTN_TYPE_AUTO)
     if options["flash_attention"] == "on":
         return int(llama.LLAMA_FLASH_ATTN_TYPE_ENABLED)

@@ -35,6 +35,9 @@ class Sequence:
         self._memory: Any = llama.llama_get_memory(context)
         self._vocabulary_size = vocabulary_size
 
+    def close(self) -> None:
+        llama.llama_free(self._context)
+
     def keep_prefix_of(self, prompt: list[int]) -> int:
         """Drop what `prompt` does not start with. Its last token is always read, for the logits."""
         self._truncate(shared_length(self.tokens, prompt[:-1]))

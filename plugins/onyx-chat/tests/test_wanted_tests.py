@@ -1,6 +1,6 @@
 import pytest
 
-from onyx_chat._apply import test_files
+from onyx_chat._apply import wanted_tests
 from onyx_chat._apply.origin import Origin
 from onyx_chat._apply.staging import stage_reply
 from onyx_kernel import OnyxError
@@ -33,7 +33,7 @@ MAIN = '\n\nif __name__ == "__main__":\n    main()\n'
     ],
 )
 def test_the_path_follows_the_language_and_the_project(source, others, expected):
-    assert test_files.conventional_path(source, {source, *others.split()}) == expected
+    assert wanted_tests.conventional_path(source, {source, *others.split()}) == expected
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def onyx(scratch):
 
 
 def test_only_the_selected_lines_are_sent(onyx):
-    question, context, path = test_files.tests_request(onyx, onyx.new_turn(), "calc.py:5-6")
+    question, context, path = wanted_tests.tests_request(onyx, onyx.new_turn(), "calc.py:5-6")
     assert (context.text, path) == ("def neg(a):\n    return -a\n", "tests/test_calc.py")
     assert path in question
 
@@ -51,7 +51,7 @@ def test_only_the_selected_lines_are_sent(onyx):
 @pytest.mark.parametrize("spec", ["calc.py:0", "calc.py:9", "calc.py:4-2", "calc.py:3", "no.py"])
 def test_a_selection_without_code_is_an_error(onyx, spec):
     with pytest.raises(OnyxError):
-        test_files.tests_request(onyx, onyx.new_turn(), spec)
+        wanted_tests.tests_request(onyx, onyx.new_turn(), spec)
 
 
 @pytest.mark.parametrize(
