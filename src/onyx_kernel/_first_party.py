@@ -1,7 +1,9 @@
 """What Onyx's own plugins provide, so that the kernel can name the one that is missing."""
 
 _COMMANDS = {
-    "onyx-chat": "ask chat apply changes commit-message pr-description tests",
+    "onyx-chat": "ask chat apply changes commit-message pr-description tests retry amend continue"
+    " copy trimmed summarize context new resume sessions export import init primer diff keep"
+    " discard undo",
     "onyx-models": "models",
     "onyx-external": "external",
     "onyx-airgap": "airgap log",

@@ -1,0 +1,1 @@
+"""Privacy that you can prove: an air gap, a prompt sanitizer and an activity log."""

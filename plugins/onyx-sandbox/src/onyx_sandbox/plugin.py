@@ -1,0 +1,1 @@
+"""Confines child processes: no network, and only the files that they need."""
