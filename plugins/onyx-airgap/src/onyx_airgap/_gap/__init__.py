@@ -1,0 +1,1 @@
+"""The air gap: nothing leaves this machine."""

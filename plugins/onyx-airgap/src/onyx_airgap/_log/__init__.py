@@ -1,0 +1,1 @@
+"""The activity log: what Onyx did, and never what was said."""

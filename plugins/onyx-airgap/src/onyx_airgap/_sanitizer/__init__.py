@@ -1,0 +1,1 @@
+"""The prompt sanitizer: secrets never reach a model."""
