@@ -1,0 +1,117 @@
+"""The `Sandbox` for Linux."""
+
+import os
+import shutil
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+
+from attrs import evolve
+
+from onyx_kernel import Confinement, Launch, Onyx, OnyxError
+from onyx_sandbox._linux import relays, tether
+from onyx_sandbox._linux.arguments import Layout, options
+from onyx_sandbox._paths import outermost, real
+
+MOST_HIDDEN = 2500
+_SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin")
+_GPUS = ("nvidia*", "dri", "kfd", "dxg", "accel")
+_PROBE_SECONDS = 10
+
+
+class Bubblewrap:
+    def __init__(self, onyx: Onyx) -> None:
+        self._onyx = onyx
+        self._probe = Launch(["/bin/sh", "-c", ":"], "sandbox", cwd=Path("/"), foreign=False)
+        self._probing = threading.Lock()
+        self._complaint: str | None = None
+
+    def confine(self, launch: Launch, confinement: Confinement) -> Launch:
+        bwrap = _find_bwrap(self._onyx.workspace.root)
+        if launch is not self._probe:  # The probe comes back here, through the door.
+            self._check_it_works(bwrap)
+        words = options(self._layout(launch, confinement))
+        if launch.cwd:
+            words += ["--chdir", str(real(launch.cwd))]
+        start = [self._onyx.python, "-I", "-S", tether.__file__, str(os.getpid()), bwrap]
+        return evolve(
+            launch,
+            argv=[*start, *words, "--", *launch.argv],
+            env={tether.HELD_BACK + name: value for name, value in launch.env.items()},
+        )
+
+    def _check_it_works(self, bwrap: str) -> None:
+        with self._probing:
+            if self._complaint is None:
+                self._complaint = self._run_probe()
+        if self._complaint:
+            raise OnyxError(
+                f"{bwrap} cannot make a sandbox here ({self._complaint}). It needs bubblewrap 0.5,"
+                " Linux 5.3 and user namespaces: allow them for bwrap in AppArmor, raise the sysctl"
+                " user.max_user_namespaces, or start the container with the right to make them."
+            )
+
+    def _run_probe(self) -> str:
+        strictest = Confinement(network=False, writable=())
+        with self._onyx.spawn(self._probe, confine=strictest) as child:
+            timer = threading.Timer(_PROBE_SECONDS, child.kill)
+            timer.start()
+            try:
+                said = child.communicate()[1].decode(errors="replace").strip()
+            finally:
+                timer.cancel()
+        if child.returncode == 0:
+            return ""
+        return said.rpartition("\n")[2] or f"exit status {child.returncode}"
+
+    def _layout(self, launch: Launch, confinement: Confinement) -> Layout:
+        cwd = real(launch.cwd or Path())
+        hidden = list(confinement.hidden)
+        if not confinement.network:
+            # Onyx's own programs keep the other sockets: a GPU's driver may need one.
+            hidden += relays.resolvers() + (relays.open_sockets() if launch.foreign else [])
+        folders, files = _existing(hidden)
+        writable = confinement.writable
+        return Layout(
+            network=confinement.network,
+            writable=writable and tuple(map(real, writable)),
+            hidden_folders=folders,
+            hidden_files=files,
+            needed=(cwd, self._onyx.workspace.root, *_program(launch, cwd)),
+            gpus=tuple(sorted(path for name in _GPUS for path in Path("/dev").glob(name))),
+        )
+
+
+def _find_bwrap(project: Path) -> str:
+    """The system's, or else one on PATH that the project cannot have put there."""
+    elsewhere = (
+        folder
+        for folder in os.get_exec_path()
+        if os.path.isabs(folder)
+        and not any(p.is_relative_to(project) for p in (Path(folder), real(Path(folder, "bwrap"))))
+    )
+    if found := shutil.which("bwrap", path=os.pathsep.join([*_SYSTEM_FOLDERS, *elsewhere])):
+        return found
+    raise OnyxError("Install bubblewrap, for example with `apt install bubblewrap`.")
+
+
+def _program(launch: Launch, cwd: Path) -> tuple[Path, Path]:
+    """Its folder and its real file. Bubblewrap would report a missing one as a plain exit 1."""
+    name = launch.argv[0]
+    search = os.pathsep.join(str(cwd / f) for f in os.get_exec_path({**os.environ, **launch.env}))
+    if found := shutil.which(str(cwd / name) if os.sep in name else name, path=search):
+        return real(Path(found).parent), real(Path(found))
+    raise OnyxError(f"There is no program {name}.")
+
+
+def _existing(paths: Iterable[Path]) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+    """The folders and the files. To mount over a missing path, bubblewrap would create it."""
+    present = [p for p in outermost(paths) if os.path.exists(p) and not p.is_char_device()]
+    folders = tuple(path for path in present if path.is_dir())
+    files = tuple(path for path in present if not path.is_dir())
+    if 2 * len(folders) + len(files) > MOST_HIDDEN:
+        raise OnyxError(
+            f"{len(files):,} files and {len(folders):,} folders are too many to hide."
+            " Hide the folders that hold them instead."
+        )
+    return folders, files
