@@ -9,7 +9,7 @@ from onyx_airgap._log.chart import draw_chart
 from onyx_airgap._log.entry import timestamp
 from onyx_airgap._log.listing import to_the_second
 from onyx_airgap._log.page import GREEN, INK, MUTED, PANEL, RED, ROUTE_COLOURS, Page
-from onyx_airgap._log.totals import Tally, Totals, subject
+from onyx_airgap._log.totals import Tally, Totals, purpose, subject
 
 K = TypeVar("K")
 
@@ -18,7 +18,7 @@ _MOST_GROUPS = 25
 _LIMITS = (
     "The log holds names and counts, and has no field for a prompt, a reply or a file's content."
     " It holds what Onyx and its plugins reported while logging was on, timed by this machine's"
-    " clock. It says nothing of other programs.",
+    " clock. It does not see the traffic of other programs, even those that Onyx started.",
     "Each line carries the hash of the one before, so a changed, removed or inserted line shows."
     " The chain has no secret key: someone who can write the files can drop the newest lines, or"
     " rewrite them all. To detect that, keep this report elsewhere, and later run"
@@ -88,15 +88,15 @@ def _chain(page: Page, chain: Chain) -> None:
 
 
 def _network(page: Page, totals: Totals) -> None:
-    page.heading("Traffic that left this machine")
-    meaning = "involved another machine, as a download or a remote model does."
+    page.heading("Network events")
+    meaning = "sent traffic to another machine, or tried to and was not blocked."
     _traffic(page, totals, "network", meaning, ("Model, tool or host", "Kind"))
 
 
 def _blocks(page: Page, totals: Totals) -> None:
     page.heading("Blocked attempts")
-    meaning = "of a refused connection or program. Nothing was sent."
-    _traffic(page, totals, "blocked", meaning, ("Host or program", "Purpose"))
+    meaning = "in which Onyx refused a connection, a program or a tool. Nothing was sent."
+    _traffic(page, totals, "blocked", meaning, ("Host, program or tool", "Purpose"))
 
 
 def _traffic(page: Page, totals: Totals, way: str, meaning: str, names: tuple[str, str]) -> None:
@@ -113,18 +113,17 @@ def _traffic(page: Page, totals: Totals, way: str, meaning: str, names: tuple[st
     _left_out(page, traffic.groups)
 
     shown = len(traffic.recent)
-    option = "--kind blocked" if way == "blocked" else "--network"
     page.paragraph(
         "Each event, newest first:"
         if shown == events
         else f"The newest {shown} events. The other {events - shown:,} are left out of this list;"
-        f' "onyx log show {option} --json" gives them all.'
+        ' "onyx log show --network --json" gives them all.'
     )
     rows = [
         (
             to_the_second(entry["ts"]),
             subject(entry),
-            entry.get("outcome", "") if way == "blocked" else entry["kind"],
+            purpose(entry),
             entry.get("workspace", ""),
         )
         for entry in reversed(traffic.recent)

@@ -65,7 +65,7 @@ def log(onyx: Onyx) -> None:
 @_filters
 @click.option("--json", "as_json", is_flag=True, help="Print every match, as a JSON list.")
 @click.pass_obj
-def show(onyx: Onyx, as_json: bool, **filters: Any) -> None:
+def show(onyx: Onyx, /, as_json: bool, **filters: Any) -> None:
     """List events, oldest first."""
     selection = Selection(**filters)
     lines = _warning_of_damage(onyx, LogFolder(onyx.home).lines())
@@ -106,7 +106,7 @@ def verify(onyx: Onyx, head: str | None) -> None:
 @_filters
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @click.pass_obj
-def export(onyx: Onyx, file: str | None, force: bool, **filters: Any) -> None:
+def export(onyx: Onyx, /, file: str | None, force: bool, **filters: Any) -> None:
     """Write an audit PDF to FILE, or to a new file in this folder."""
     from onyx_airgap._log.audit import audit_pdf
     from onyx_airgap._log.totals import Totals

@@ -13,7 +13,6 @@ from onyx_airgap._log.metadata import COUNTS, LABELS, LARGEST_COUNT
 
 VERSION = 1
 NO_HASH = "0" * 64
-BLOCKED = "blocked"
 
 _START = b'{"kind":"'
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", re.ASCII)
@@ -41,9 +40,9 @@ def timestamp(moment: datetime) -> str:
 
 
 def route(entry: Entry) -> str:
-    """`local`, `network` or `blocked`. A block has `net` set, though nothing was sent."""
-    if entry["kind"] == BLOCKED:
-        return BLOCKED
+    """`local`, `network` or `blocked`. A refusal has `net` set, though nothing was sent."""
+    if entry["kind"] == "blocked" or (entry["net"] and entry.get("outcome") == "deny"):
+        return "blocked"
     return "network" if entry["net"] else "local"
 
 
@@ -86,7 +85,8 @@ def parse(text: bytes) -> Entry | None:
     except (ValueError, TypeError, AttributeError, RecursionError):
         return None
     for name, value in entry.items():
-        wanted = _TYPES.get(name)
-        if wanted and (type(value) is not wanted or (wanted is int and abs(value) > LARGEST_COUNT)):
+        if (wanted := _TYPES.get(name)) and type(value) is not wanted:
+            return None
+        if wanted is int and not 0 <= value <= LARGEST_COUNT:
             return None
     return dict(entry)

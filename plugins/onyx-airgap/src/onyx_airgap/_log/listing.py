@@ -1,5 +1,6 @@
 """Entries as a table for a terminal."""
 
+import unicodedata
 from collections.abc import Iterable
 
 from onyx_airgap._log.entry import Entry, route
@@ -18,13 +19,11 @@ _DETAILS = {
 
 
 def table(entries: Iterable[Entry]) -> str:
-    from rich.cells import cell_len
-
     rows = [_HEADINGS, *(tuple(map(one_line, _row(entry))) for entry in entries)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+            cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)
         ).rstrip()
         for row in rows
     )
@@ -37,6 +36,10 @@ def one_line(text: str) -> str:
 
 def to_the_second(ts: str) -> str:
     return ts[:19].replace("T", " ")
+
+
+def _width(text: str) -> int:
+    return len(text) + sum(unicodedata.east_asian_width(c) in "WF" for c in text)
 
 
 def _row(entry: Entry) -> tuple[str, ...]:

@@ -44,6 +44,10 @@ def subject(entry: Entry) -> str:
     return ", ".join(entry[key] for key in ("name", "model") if key in entry)
 
 
+def purpose(entry: Entry) -> str:
+    return str(entry.get("outcome", "") if entry["kind"] == "blocked" else entry["kind"])
+
+
 class Totals:
     def __init__(self) -> None:
         self.all = Tally()
@@ -61,8 +65,7 @@ class Totals:
             if key in entry:
                 tallies[entry[key]].add(entry, way)
         if traffic := self.traffic.get(way):
-            reason = entry.get("outcome", "") if way == "blocked" else entry["kind"]
-            traffic.groups[subject(entry), reason].add(entry, way)
+            traffic.groups[subject(entry), purpose(entry)].add(entry, way)
             traffic.recent.append(entry)
 
     def timeline(self) -> tuple[str, dict[str, Counter[str]]]:
