@@ -1,0 +1,39 @@
+"""Tells text that a machine drew at random from text that a person wrote."""
+
+import re
+
+_PIECE = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
+_UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{5}|^[^aeiouy]{4}|^[^aeiouy]+$|q[^ul]|j[^aeious]")
+_FILLER = re.compile(r"(?i)example|x{5}|0{8}|\*{3}|\.{3}|…|abcdefg|1234567")
+_STAND_IN = re.compile(
+    r"""(?ix) your | change[-_ ]?(?:me|it|this) | placeholder | redacted | dummy | sample | fake
+    | replace | insert | todo | here$ | ^(?:none|null|true|false|undefined|string|required)$
+    | ^(?:my|the|some|test)?[-_ ]?(?:pass(?:w(?:or)?d)?|pwd|secret|token)$"""
+)
+_COMPUTED = re.compile(
+    r"\$[{(]|^\$[A-Za-z_]+$|^\$[A-Z_\d]+$|\{[\w. \[\]]*\}|%\(\w+\)|^%\w+%?$|^<.*>$|<REDACTED:"
+)
+_ENOUGH = 512
+
+
+def is_wordy(text: str) -> bool:
+    """Whether most of it is words, as in an identifier or a path."""
+    text = text[:_ENOUGH]
+    words = (piece for piece in _PIECE.findall(text) if not _UNPRONOUNCEABLE.search(piece.lower()))
+    return sum(map(len, words)) > 0.62 * sum(map(str.isalnum, text))
+
+
+def is_filler(token: str) -> bool:
+    """Whether it only shows a token's shape, as documentation does."""
+    return len(token) < _ENOUGH and bool(_FILLER.search(token))
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether it stands for a password that is yet to be typed in, or is computed elsewhere."""
+    value = value[:_ENOUGH]
+    return bool(
+        len(set(value)) < 3
+        or _COMPUTED.search(value)
+        or _STAND_IN.search(value)
+        or (is_filler(value) and "1234567" not in value)
+    )
