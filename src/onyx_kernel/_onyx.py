@@ -8,10 +8,11 @@ import sys
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import IO, TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, cast
 
 import click
 
+from onyx_kernel import _acting
 from onyx_kernel._cli import builtin
 from onyx_kernel._doors import children, generating, tools
 from onyx_kernel._doors.deciding import answers, enforce
@@ -39,15 +40,17 @@ if TYPE_CHECKING:
     from onyx_kernel._tool import ToolCall, ToolResult
     from onyx_kernel.contracts import Model
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Onyx:
-    """Onyx for one workspace. It has no global state, so a program can hold several.
+    """Onyx for one workspace. A program can hold several.
 
     `workspace` is any folder of the project. `settings` outrank every file. `installed` limits
     which installed plugins load, and `plugins` adds objects or modules by name. `python` is the
-    interpreter for child processes, for hosts whose `sys.executable` is not one.
+    interpreter for child processes, for hosts whose `sys.executable` is not one. `owns_process` is
+    for a program that is nothing but Onyx: all of its code then acts for this one, for good.
     """
 
     def __init__(
@@ -60,6 +63,7 @@ class Onyx:
         installed: Collection[str] | None = None,
         plugins: Mapping[str, object] | None = None,
         python: str | None = None,
+        owns_process: bool = False,
     ) -> None:
         self.folder = Path(workspace).expanduser().resolve()
         """Where Onyx was started. Paths that a user types are relative to this."""
@@ -76,12 +80,21 @@ class Onyx:
         self.settings = Settings(self.home, root, trust, settings or {})
         self.workspace = Workspace(root, trust, root, self._check_ai_on)
 
-        self._plugins = Plugins(discover(installed, plugins or {}), self.settings[DISABLED_PLUGINS])
-        self._plugins.at_start_up("register_settings", self.settings._declare)
-        self.settings._plugins = {plugin.name for plugin in self._plugins.working()}
         self._children = children.Children()
         self._closing = ExitStack()
         self._replies: set[generating.Reply] = set()
+        self._loaded = False
+        self._events_while_loading: list[Event] = []
+        if owns_process:
+            _acting.own_process(self)
+
+        found = discover(installed, plugins or {})
+        self._plugins = Plugins(found, self.settings[DISABLED_PLUGINS], self.scoped)
+        self.scoped(self._plugins.load)(self.settings._declare)
+        self.settings._plugins = {plugin.name for plugin in self._plugins.working()}
+        self._loaded = True
+        for event in self._events_while_loading:
+            self.emit(event)
         for warning in self.settings._resolved().warnings:
             self.host.notify(warning)
 
@@ -95,7 +108,7 @@ class Onyx:
         """End unfinished replies, close the services, newest first, and stop every child."""
         with ExitStack() as finally_:
             finally_.callback(self._children.close)
-            finally_.callback(self._closing.close)
+            finally_.callback(self.scoped(self._closing.close))
             for reply in list(self._replies):
                 with suppress(ValueError):  # Another thread is reading it, and will see it end.
                     reply.close()
@@ -108,7 +121,8 @@ class Onyx:
         To go on after tool calls, add to the `steps` of `reply.request.prompt` and pass that.
         """
         self._check_ai_on()
-        request, backend = generating.prepare(self, prompt)
+        self._children.stop_outlawed(self)
+        request, backend = self.scoped(generating.prepare)(self, prompt)
         for part in request.usage:
             if part.tokens_dropped:
                 prompt.turn.host.notify(
@@ -120,12 +134,13 @@ class Onyx:
     def preview(self, prompt: Prompt) -> Request:
         """What `generate` would send. The model is loaded, to count tokens, but not asked."""
         self._check_ai_on()
-        return generating.prepare(self, prompt)[0]
+        return self.scoped(generating.prepare)(self, prompt)[0]
 
     def call_tool(self, call: ToolCall, turn: Turn) -> ToolResult:
         """Run a tool if the plugins and the user allow it. A refusal is a result, not an error."""
         self._check_ai_on()
-        return tools.call_tool(self, call, turn)
+        self._children.stop_outlawed(self)
+        return self.scoped(tools.call_tool)(self, call, turn)
 
     def http(self, purpose: str = "", cancellation: Cancellation | None = None) -> httpx2.Client:
         """A client, to be closed after use, whose requests raise `Refused` if a plugin denies."""
@@ -141,12 +156,25 @@ class Onyx:
         self, launch: Launch, *, confine: Confinement | None = None, stderr: IO[bytes] | None = None
     ) -> subprocess.Popen[bytes]:
         """Start a child on pipes. It is killed at `close`, and must exit when its stdin ends."""
-        return self._children.start(self.approve(launch, confine=confine), stderr)
+        return self.scoped(self._children.start)(self._approval(launch, confine), stderr)
 
     def approve(self, launch: Launch, *, confine: Confinement | None = None) -> Launch:
-        """The approved, confined form of `launch`, for a library that spawns by itself."""
-        given = [confine, *self._ask_egress(launch, Path(launch.argv[0]).name)]
-        return children.confined(self, launch, [a for a in given if isinstance(a, Confinement)])
+        """The approved, confined form of `launch`, for a library that spawns by itself.
+
+        Like `spawn`, it raises the audit event `onyx.approve`, with this object and that form.
+        """
+        return self._approval(launch, confine).approved
+
+    # Whose code is running.
+
+    @staticmethod
+    def current() -> Onyx | None:
+        """The `Onyx` that the running code acts for. `None` in an embedding program's own code."""
+        return _acting.current()
+
+    def scoped(self, function: Callable[P, T]) -> Callable[P, T]:
+        """`function`, acting for this `Onyx` wherever it is called. Give this to a thread."""
+        return _acting.scoped(self, function)
 
     # How plugins meet.
 
@@ -156,7 +184,7 @@ class Onyx:
     def model(self, turn: Turn) -> Model:
         """The model that would answer. This loads it."""
         self._check_ai_on()
-        return generating.open_backend(self, turn).model
+        return self.scoped(generating.open_backend)(self, turn).model
 
     def tools(self, turn: Turn) -> list[Tool]:
         """In name order, so that a prompt's prefix stays the same."""
@@ -165,14 +193,14 @@ class Onyx:
     def commands(self) -> dict[str, click.Command]:
         """The one command tree that every front end offers. Run one with `obj=onyx`."""
         found = [*self._gather("register_commands", click.Command), *builtin.COMMANDS]
-        return {str(command.name): command for command in found}
+        return {str(command.name): _acting.scoped_command(self, command) for command in found}
 
     def status(self) -> list[StatusItem]:
         return [*builtin.kernel_status(self), *self._gather("status_items", StatusItem)]
 
     def find(self, kind: type[T]) -> T | None:
         """The service of this type, or `None` if no plugin supplies one."""
-        return cast("T | None", self._services.find(kind))
+        return cast("T | None", self.scoped(self._services.find)(kind))
 
     def get(self, kind: type[T]) -> T:
         if (service := self.find(kind)) is None:
@@ -185,7 +213,10 @@ class Onyx:
         enforce(answers(self, "allows_feature", (Verdict,), feature=feature), self.host)
 
     def emit(self, event: Event) -> None:
-        self.collect("on_event", event=event)
+        if self._loaded:
+            self.collect("on_event", event=event)
+        else:
+            self._events_while_loading.append(event)
 
     def collect(self, hook: str, **arguments: object) -> list[Any]:
         """Call a hook of your own. Returns the answers that are not `None`; failures only warn."""
@@ -223,6 +254,13 @@ class Onyx:
     def _services(self) -> Services:
         factories = self._collect("register_services", lambda answer: list(answer.items()), {})
         return Services(dict(factories), self._closing)
+
+    def _approval(self, launch: Launch, confine: Confinement | None) -> children.Approval:
+        given = [confine, *self._ask_egress(launch, Path(launch.argv[0]).name)]
+        limits = [answer for answer in given if isinstance(answer, Confinement)]
+        approval = self.scoped(children.confined)(self, launch, limits)
+        sys.audit("onyx.approve", self, approval.approved)
+        return approval
 
     def _ask_egress(self, egress: Connection | Launch, name: str) -> list[Any]:
         try:

@@ -21,6 +21,7 @@ class Plugin:
     version: str
     load: Callable[[], object]
     distribution: str = ""
+    first: bool = False
     disabled: bool = False
     error: str | None = None
     hooks: list[str] = field(factory=list)
@@ -35,9 +36,11 @@ def _short(name: str) -> str:
 
 
 def discover(only: Collection[str] | None, extra: Mapping[str, object]) -> list[Plugin]:
+    points = entry_points()
+    first = points.select(group="onyx.first").names
     installed = [
-        Plugin(point.name, point.dist.version, point.load, point.dist.name)
-        for point in entry_points(group="onyx")
+        Plugin(point.name, point.dist.version, point.load, point.dist.name, point.name in first)
+        for point in points.select(group="onyx")
         if point.dist
     ]
     return [
@@ -47,28 +50,33 @@ def discover(only: Collection[str] | None, extra: Mapping[str, object]) -> list[
 
 
 class Plugins:
-    def __init__(self, found: list[Plugin], disabled: Collection[str]) -> None:
+    def __init__(
+        self,
+        found: list[Plugin],
+        disabled: Collection[str],
+        scoped: Callable[[Callable[..., Any]], Callable[..., Any]],
+    ) -> None:
+        self._call = scoped(_call)
         self.all = sorted(found, key=lambda plugin: plugin.name)
         self._manager = pluggy.PluginManager("onyx")
         self._manager.add_hookspecs(hookspecs)
         for plugin in self.all:
             plugin.disabled = plugin.is_among(disabled)
-        for plugin in self.working():
-            with self._loading(plugin):
-                self._manager.register(plugin.load(), plugin.name)
-        self.at_start_up("register_hookspecs", self._manager.add_hookspecs)
-        for plugin in self.working():
-            with self._loading(plugin):
-                plugin.hooks = sorted(self._checked_hooks(plugin))
+
+    def load(self, declare_settings: Callable[[Any], object]) -> None:
+        """Those that asked to be first are at work before any other is imported."""
+        for first in (True, False):
+            for plugin in self._round(first):
+                with self._loading(plugin):
+                    self._manager.register(plugin.load(), plugin.name)
+            self._at_start_up(first, "register_hookspecs", self._manager.add_hookspecs)
+            for plugin in self._round(first):
+                with self._loading(plugin):
+                    plugin.hooks = sorted(self._checked_hooks(plugin))
+            self._at_start_up(first, "register_settings", declare_settings)
 
     def working(self) -> list[Plugin]:
         return [plugin for plugin in self.all if not plugin.disabled and not plugin.error]
-
-    def at_start_up(self, hook: str, accept: Callable[[Any], object]) -> None:
-        """Hand each plugin's answer to `accept`. A failure in either is a failure to load."""
-        for name, call in self.implementations(hook):
-            with self._loading(next(plugin for plugin in self.all if plugin.name == name)):
-                accept(call())
 
     def implementations(self, hook: str) -> list[tuple[str, Callable[..., Any]]]:
         """Each working plugin's name, and a function that takes all of the hook's arguments."""
@@ -76,10 +84,21 @@ class Plugins:
         found: list[pluggy.HookImpl] = getattr(self._manager.hook, hook).get_hookimpls()
         found.sort(key=lambda impl: (not impl.tryfirst, impl.trylast, impl.plugin_name))
         return [
-            (impl.plugin_name, partial(_call, impl.function))
+            (impl.plugin_name, partial(self._call, impl.function))
             for impl in found
             if impl.plugin_name in working
         ]
+
+    def _round(self, first: bool) -> list[Plugin]:
+        return [plugin for plugin in self.working() if plugin.first == first]
+
+    def _at_start_up(self, first: bool, hook: str, accept: Callable[[Any], object]) -> None:
+        """Hand each plugin's answer to `accept`. A failure in either is a failure to load."""
+        plugins = {plugin.name: plugin for plugin in reversed(self._round(first))}
+        for name, call in self.implementations(hook):
+            if name in plugins:
+                with self._loading(plugins[name]):
+                    accept(call())
 
     @contextmanager
     def _loading(self, plugin: Plugin) -> Iterator[None]:

@@ -4,6 +4,7 @@ import errno
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import click
@@ -117,4 +118,4 @@ def _reported() -> Iterator[None]:
 
 
 def main() -> None:
-    Root(lambda folder, settings: Onyx(folder, settings=settings, host=Terminal()))()
+    Root(partial(Onyx, host=Terminal(), owns_process=True))()

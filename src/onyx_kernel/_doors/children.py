@@ -10,10 +10,16 @@ import sys
 import threading
 from contextlib import suppress
 from functools import reduce
+from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from attrs import frozen
+
+from onyx_kernel._doors.deciding import answers
 from onyx_kernel._egress import Confinement
 from onyx_kernel._errors import OnyxError, Refused
+from onyx_kernel._reports import Event
+from onyx_kernel._verdict import Verdict
 from onyx_kernel.contracts import Sandbox
 
 if TYPE_CHECKING:
@@ -21,29 +27,47 @@ if TYPE_CHECKING:
     from onyx_kernel._onyx import Onyx
 
 
-def confined(onyx: Onyx, launch: Launch, limits: list[Confinement]) -> Launch:
+@frozen
+class Approval:
+    asked: Launch
+    approved: Launch
+    has_network: bool = True
+
+
+def confined(onyx: Onyx, launch: Launch, limits: list[Confinement]) -> Approval:
     if not limits:
-        return launch
+        return Approval(launch, launch)
     confinement = reduce(operator.and_, limits)
     try:
         if sandbox := onyx.find(Sandbox):
-            return sandbox.confine(launch, confinement)
+            return Approval(launch, sandbox.confine(launch, confinement), confinement.network)
         obstacle = "Install onyx-sandbox."
     except OnyxError as error:
         obstacle = str(error)
     if confinement.required:
+        onyx.emit(_blocked(launch))
         raise Refused(f"{launch.argv[0]} may only run confined, and cannot be. {obstacle}")
-    return launch
+    return Approval(launch, launch)
+
+
+def _blocked(launch: Launch) -> Event:
+    return Event("blocked", name=Path(launch.argv[0]).name, outcome=launch.purpose, net=True)
+
+
+def _must_be_offline(onyx: Onyx, launch: Launch) -> bool:
+    given = answers(onyx, "on_egress", (Verdict, Confinement), egress=launch)
+    return any(isinstance(a, Confinement) and a.required and not a.network for a in given)
 
 
 class Children:
     """The processes that one `Onyx` has started."""
 
     def __init__(self) -> None:
-        self._running: list[subprocess.Popen[bytes]] = []
+        self._running: dict[subprocess.Popen[bytes], Approval] = {}
         self._lock = threading.Lock()
 
-    def start(self, launch: Launch, stderr: IO[bytes] | None) -> subprocess.Popen[bytes]:
+    def start(self, approval: Approval, stderr: IO[bytes] | None) -> subprocess.Popen[bytes]:
+        launch = approval.approved
         try:
             child = subprocess.Popen(
                 launch.argv,
@@ -58,8 +82,19 @@ class Children:
         except (OSError, ValueError) as error:
             raise OnyxError(f"Could not start {launch.argv[0]}: {error}.") from error
         with self._lock:
-            self._running = [*(c for c in self._running if c.returncode is None), child]
+            running = {c: a for c, a in self._running.items() if c.returncode is None}
+            self._running = running | {child: approval}
         return child
+
+    def stop_outlawed(self, onyx: Onyx) -> None:
+        """Stop each child that has the network, and that could not start with it now."""
+        for child, approval in self._running.items():
+            launch = approval.asked
+            if approval.has_network and child.poll() is None and _must_be_offline(onyx, launch):
+                _kill_group(child)
+                child.wait()
+                onyx.emit(_blocked(launch))
+                onyx.host.notify(f"Stopped {launch.argv[0]}: it may no longer have the network.")
 
     def close(self) -> None:
         for child in self._running:

@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 from typing import TYPE_CHECKING, Self
 
+from onyx_kernel._acting import scoped_steps
 from onyx_kernel._doors.budget import fit
 from onyx_kernel._doors.deciding import answers, enforce
 from onyx_kernel._errors import Cancelled, OnyxError
@@ -75,7 +76,7 @@ class Reply:
         self._calls: list[ToolCall] = []
         self._completion: Completion | None = None
         self._started = time.monotonic()
-        self._pieces = self._stream()
+        self._pieces = scoped_steps(onyx, self._stream())
         onyx._replies.add(self)
 
     def __iter__(self) -> Iterator[str]:
