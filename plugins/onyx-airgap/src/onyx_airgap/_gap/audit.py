@@ -1,0 +1,105 @@
+"""Layer two: an audit hook, for Python code that skips the door.
+
+Python cannot remove an audit hook, so there is one for the whole process. It asks the kernel whom
+the running code acts for, and holds every `Onyx` weakly.
+"""
+
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any
+from weakref import ReferenceType, WeakKeyDictionary, ref
+
+from onyx_airgap._gap.watch import Watch
+from onyx_kernel import Launch, Onyx
+
+_watches: WeakKeyDictionary[Onyx, Watch] = WeakKeyDictionary()
+_threads: WeakKeyDictionary[threading.Thread, ReferenceType[Onyx]] = WeakKeyDictionary()
+
+_CHECKS: dict[str, Callable[..., None]] = {
+    "socket.connect": Watch.send,
+    "socket.sendto": Watch.send,
+    "socket.sendmsg": Watch.send,
+    "socket.bind": Watch.send,
+    "socket.getaddrinfo": Watch.look_up,
+    "socket.gethostbyname": Watch.look_up,
+    "socket.gethostbyaddr": Watch.look_up_backwards,
+    "socket.getnameinfo": lambda watch, address: watch.look_up_backwards(address[0]),
+    "subprocess.Popen": lambda watch, program, argv, *_: watch.run(argv),
+    "os.posix_spawn": lambda watch, program, argv, *_: watch.run(argv),
+    "os.exec": lambda watch, program, argv, *_: watch.run(argv),
+    "os.spawn": lambda watch, mode, program, argv, *_: watch.run(argv),
+    "pty.spawn": Watch.run,
+    "os.system": lambda watch, command: watch.run(["shell", command]),
+    "os.startfile": lambda watch, path, *_: watch.run(["startfile", path]),
+}
+_THREAD_STARTS = ("_thread.start_new_thread", "_thread.start_joinable_thread")
+_EVENTS = frozenset([*_CHECKS, *_THREAD_STARTS, "onyx.approve"])
+# Each method, and how many arguments it has when the last is an address.
+_ADDRESSED = {"connect": 1, "connect_ex": 1, "bind": 1, "sendto": 2, "sendmsg": 4}
+
+
+def start_watching() -> None:
+    """Watch the code that acts for the current `Onyx`, for as long as that exists."""
+    if onyx := Onyx.current():
+        _install()
+        _watches[onyx] = Watch(onyx)
+
+
+@cache
+def _install() -> None:
+    sys.addaudithook(_hook)
+    for name, arguments in _ADDRESSED.items():
+        if method := getattr(socket.socket, name, None):
+            setattr(socket.socket, name, _checked_early(method, arguments))
+
+
+def _hook(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _EVENTS:
+        return
+    if event == "onyx.approve":
+        _note_approval(*arguments)
+    elif event in _THREAD_STARTS:
+        _note_thread(arguments[0])
+    elif watch := _active_watch():
+        _CHECKS[event](watch, *arguments)
+
+
+def _checked_early(method: Callable[..., Any], addressed: int) -> Callable[..., Any]:
+    """These methods look a name up first, and only then raise their audit event."""
+
+    @wraps(method)
+    def checked(self: socket.socket, *arguments: Any) -> Any:
+        if len(arguments) >= addressed and (watch := _active_watch()):
+            watch.send(self, arguments[-1])
+        return method(self, *arguments)
+
+    return checked
+
+
+def _acting_for() -> Onyx | None:
+    if onyx := Onyx.current():
+        return onyx
+    starter = _threads.get(threading.current_thread())
+    return starter() if starter else None
+
+
+def _active_watch() -> Watch | None:
+    onyx = _acting_for()
+    watch = _watches.get(onyx) if onyx else None
+    return watch if watch and watch.is_on else None
+
+
+def _note_approval(onyx: Onyx, launch: Launch) -> None:
+    # One that was approved before the air gap went on is not confined, and must not count.
+    if (watch := _watches.get(onyx)) and watch.is_on:
+        watch.approved.append(launch.argv)
+
+
+def _note_thread(bootstrap: object) -> None:
+    """A careless plugin does not use `Onyx.scoped`, so a thread belongs to whoever starts it."""
+    thread = getattr(bootstrap, "__self__", None)
+    if isinstance(thread, threading.Thread) and (onyx := _acting_for()):
+        _threads[thread] = ref(onyx)

@@ -1,0 +1,90 @@
+"""`onyx airgap`."""
+
+import click
+
+from onyx_airgap._gap.settings import AIR_GAP, ALLOWED_HOSTS
+from onyx_kernel import Confinement, Launch, Onyx, OnyxError, Sandbox
+
+_UNPROVEN = """
+Nothing was sent off this machine. This check cannot prove that:
+- native code inside Onyx's process, or a plugin that sets out to escape, stays offline;
+- a program on this machine that Onyx talks to, such as a model server, passes nothing on;
+- a connection that was open before the air gap went on has ended.
+For those, use a firewall."""
+
+
+@click.group()
+def airgap() -> None:
+    """Keep everything on this machine."""
+
+
+@airgap.command()
+@click.pass_obj
+def on(onyx: Onyx) -> None:
+    """Turn the air gap on, also in an Onyx that is running."""
+    _switch(onyx, True)
+
+
+@airgap.command()
+@click.pass_obj
+def off(onyx: Onyx) -> None:
+    """Turn the air gap off."""
+    _switch(onyx, False)
+
+
+@airgap.command()
+@click.pass_obj
+def status(onyx: Onyx) -> None:
+    """Say whether the air gap is on, and what passes."""
+    if not onyx.settings[AIR_GAP]:
+        onyx.host.show("The air gap is off. Turn it on with `onyx airgap on`.")
+        return
+    onyx.host.show(f"The air gap is on, set in {onyx.settings.origin(AIR_GAP)}.")
+    if allowed := onyx.settings[ALLOWED_HOSTS]:
+        onyx.host.show(f"Loopback passes, and so do: {', '.join(allowed)}.")
+    else:
+        onyx.host.show(f"Only loopback passes. To add a host, list it in {ALLOWED_HOSTS.key}.")
+    onyx.host.show(_children(onyx))
+
+
+@airgap.command()
+@click.pass_obj
+def verify(onyx: Onyx) -> None:
+    """Prove each layer here. Nothing is sent off this machine."""
+    from onyx_airgap._gap.verify import findings
+
+    failed = False
+    for finding in findings(onyx):
+        line = f"The {finding.layer} {finding.claim}."
+        onyx.host.show(
+            f"FAILED  {line} {finding.failure}" if finding.failure else f"ok      {line}"
+        )
+        failed |= bool(finding.failure)
+    onyx.host.show(_UNPROVEN)
+    if not onyx.settings[AIR_GAP]:
+        raise OnyxError("The air gap is off. Turn it on with `onyx airgap on`.")
+    if allowed := onyx.settings[ALLOWED_HOSTS]:
+        onyx.host.show(f"You let these hosts through: {', '.join(allowed)}.")
+    if failed:
+        raise OnyxError("The air gap is not whole: see the lines marked FAILED.")
+
+
+def _switch(onyx: Onyx, wanted: bool) -> None:
+    path = onyx.settings.save(AIR_GAP.key, wanted)
+    if onyx.settings[AIR_GAP] != wanted:
+        raise OnyxError(
+            f"Saved in {path}, but the air gap is still {'off' if wanted else 'on'} here:"
+            f" {AIR_GAP.key} is set in {onyx.settings.origin(AIR_GAP)}."
+        )
+    onyx.host.show(f"The air gap is on. {_children(onyx)}" if wanted else "The air gap is off.")
+
+
+def _children(onyx: Onyx) -> str:
+    try:
+        onyx.get(Sandbox).confine(Launch([onyx.python], "status"), Confinement(network=False))
+    except OnyxError as error:
+        return (
+            "There is no sandbox, so shell commands and MCP servers are refused, and Onyx's own"
+            f" engine and git run unconfined. {error}"
+        )
+    return "Child processes get no network."
