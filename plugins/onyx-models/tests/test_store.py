@@ -137,3 +137,20 @@ def test_a_copied_models_folder_needs_no_hub(scratch, hub, tmp_path):
     hub.requests.clear()
     assert choose(scratch, modelsPath=str(carried)) == carried / DEFAULT.file
     assert hub.requests == []
+
+
+def test_each_download_is_reported_whether_it_finishes_or_fails(scratch, hub):
+    events = []
+
+    class Log:
+        @hookimpl
+        def on_event(self, event):
+            events.append((event.kind, event.model, event.outcome, event.net))
+
+    hub.status = 503
+    with pytest.raises(OnyxError):
+        choose(scratch, Log())
+    hub.status = 302
+    choose(scratch, Log())
+    choose(scratch, Log())
+    assert events == [("download", DEFAULT.name, outcome, True) for outcome in ("failed", "ok")]

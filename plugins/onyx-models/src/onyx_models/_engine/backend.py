@@ -9,6 +9,7 @@ from onyx_kernel import Cancellation, Finish, Message, Model, Onyx, Request, Too
 from onyx_models import _hardware, _settings
 from onyx_models._engine.channel import Channel
 from onyx_models._engine.messages import Options
+from onyx_models._integrity.checks import check_libraries, check_model
 
 
 def options_for(onyx: Onyx, path: Path) -> Options:
@@ -27,9 +28,12 @@ def options_for(onyx: Onyx, path: Path) -> Options:
 class LocalBackend:
     def __init__(self, onyx: Onyx, options: Options, turn: Turn) -> None:
         self._options = options
+        check_model(onyx, turn, Path(options["path"]))
         self._channel = Channel(onyx, options["path"])
         name = Path(options["path"]).stem
         try:
+            check_libraries(onyx, turn, self._call("libraries", {}, turn.cancellation))
+            self._call("start", {}, turn.cancellation)
             with turn.host.progress(f"Loading {name}"):
                 loaded = self._call("load", options, turn.cancellation)
         except BaseException:

@@ -29,7 +29,7 @@ class Channel:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the child
         launch = Launch(
             # -P: a project's own json.py or numpy.py must not be imported.
-            [onyx.python, "-P", "-m", "onyx_models._engine.worker"],
+            [onyx.python, "-P", "-m", "onyx_models._integrity.gate", "onyx_models._engine.worker"],
             "engine",
             env={name: os.environ.get(name, value) for name, value in _ENVIRONMENT.items()},
             foreign=False,
@@ -102,7 +102,10 @@ class Channel:
     def _cause(self) -> str:
         self._child.kill()
         code = self._child.wait()
-        how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+        number = -code if code < 0 else code - 128  # A sandbox reports a signal as a shell does.
+        how = (
+            signal.strsignal(number) if number in signal.valid_signals() else f"exit status {code}"
+        )
         if self._log.closed:
             return f"{how}."
         self._log.seek(0)

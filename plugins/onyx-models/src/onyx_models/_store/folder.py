@@ -33,6 +33,10 @@ class ModelsFolder:
         """The catalog model that first use settled on."""
         return self._read().default
 
+    def sha256(self, name: str) -> str | None:
+        """The hash that the file had when it was added."""
+        return self._read().sha256.get(name)
+
     def remember_default(self, name: str) -> None:
         with self._editing() as manifest:
             manifest.default = name

@@ -1,6 +1,5 @@
 """Downloads files from a model hub, resuming after any interruption."""
 
-import hashlib
 import os
 import re
 from collections.abc import Callable
@@ -10,6 +9,7 @@ import httpx2
 from attrs import frozen
 
 from onyx_kernel import OnyxError, Turn
+from onyx_models._integrity.hashes import sha256_of
 
 _ATTEMPTS = 3
 _ANNOUNCED_BYTES = 20_000_000
@@ -26,11 +26,6 @@ class _Remote:
     size: int
     tag: str
     """For a large file, its SHA-256."""
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Hub:
@@ -55,7 +50,7 @@ class Hub:
                 f"Could not download {name} of {self._repository} from {self._endpoint}: {error}."
                 " Run the command again to resume."
             ) from error
-        sha256 = sha256_of(partial)
+        sha256 = sha256_of(partial, self._turn)
         if len(remote.tag) == len(sha256) and remote.tag != sha256:
             partial.unlink()
             raise OnyxError(f"The download of {name} does not match its hash. Try again.")

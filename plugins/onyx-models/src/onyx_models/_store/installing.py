@@ -8,10 +8,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from onyx_kernel import Event, Onyx, OnyxError, Turn
+from onyx_kernel import Cancelled, Event, Onyx, OnyxError, Refused, Turn
+from onyx_models._integrity.hashes import sha256_of
 from onyx_models._store.catalog import CatalogModel
 from onyx_models._store.folder import ModelsFolder
-from onyx_models._store.hub import Hub, sha256_of
+from onyx_models._store.hub import Hub
 
 
 def install(onyx: Onyx, turn: Turn, folder: ModelsFolder, model: CatalogModel) -> None:
@@ -21,11 +22,9 @@ def install(onyx: Onyx, turn: Turn, folder: ModelsFolder, model: CatalogModel) -
         work.mkdir(parents=True, exist_ok=True)
         with _alone(work.with_name(f"{model.name}.lock"), turn):
             if not (folder.path / model.file).exists():
-                started = time.monotonic()
-                finished, sha256 = _fetch(onyx, turn, model, work)
-                folder.add(finished, model.file, sha256)
-                elapsed = round((time.monotonic() - started) * 1000)
-                onyx.emit(Event("download", model=model.name, latency_ms=elapsed, net=True))
+                with _reported(onyx, model):
+                    finished, sha256 = _fetch(onyx, turn, model, work)
+                    folder.add(finished, model.file, sha256)
             shutil.rmtree(work, ignore_errors=True)
     except OSError as error:
         raise OnyxError(f"Could not store {model.name} in {folder.path}: {error}") from error
@@ -47,7 +46,24 @@ def _fetch(onyx: Onyx, turn: Turn, model: CatalogModel, work: Path) -> tuple[Pat
             report(done, total)
 
         converting.convert(work, work / model.file, model.name, step)
-    return work / model.file, sha256_of(work / model.file)
+    return work / model.file, sha256_of(work / model.file, turn)
+
+
+@contextmanager
+def _reported(onyx: Onyx, model: CatalogModel) -> Iterator[None]:
+    started, outcome = time.monotonic(), "failed"
+    try:
+        yield
+        outcome = "ok"
+    except Refused:
+        outcome = "refused"
+        raise
+    except (Cancelled, KeyboardInterrupt):
+        outcome = "cancelled"
+        raise
+    finally:
+        elapsed, net = round((time.monotonic() - started) * 1000), outcome != "refused"
+        onyx.emit(Event("download", model=model.name, outcome=outcome, latency_ms=elapsed, net=net))
 
 
 @contextmanager

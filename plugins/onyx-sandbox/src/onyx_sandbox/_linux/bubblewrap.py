@@ -3,17 +3,17 @@
 import os
 import shutil
 import threading
-from collections.abc import Iterable
 from pathlib import Path
 
 from attrs import evolve
 
 from onyx_kernel import Confinement, Launch, Onyx, OnyxError
-from onyx_sandbox._linux import relays, tether
+from onyx_sandbox._linux import hiding, relays, tether
 from onyx_sandbox._linux.arguments import Layout, options
 from onyx_sandbox._paths import outermost, real
 
-MOST_HIDDEN = 2500
+MOST_HIDDEN = 5_000
+_MOST_HIDDEN_BY_BWRAP = 300
 _SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin")
 _GPUS = ("nvidia*", "dri", "kfd", "dxg", "accel")
 _PROBE_SECONDS = 10
@@ -30,10 +30,14 @@ class Bubblewrap:
         bwrap = _find_bwrap(self._onyx.workspace.root)
         if launch is not self._probe:  # The probe comes back here, through the door.
             self._check_it_works(bwrap)
-        words = options(self._layout(launch, confinement))
+        python = [self._onyx.python, "-I", "-S"]
+        start = [*python, tether.__file__, str(os.getpid()), bwrap]
+        hidden = _to_hide(launch, confinement)
+        if len(hidden) > _MOST_HIDDEN_BY_BWRAP:
+            start, hidden = [*python, hiding.__file__, *map(str, hidden), "--", *start], []
+        words = options(self._layout(launch, confinement, hidden))
         if launch.cwd:
             words += ["--chdir", str(real(launch.cwd))]
-        start = [self._onyx.python, "-I", "-S", tether.__file__, str(os.getpid()), bwrap]
         return evolve(
             launch,
             argv=[*start, *words, "--", *launch.argv],
@@ -64,19 +68,14 @@ class Bubblewrap:
             return ""
         return said.rpartition("\n")[2] or f"exit status {child.returncode}"
 
-    def _layout(self, launch: Launch, confinement: Confinement) -> Layout:
+    def _layout(self, launch: Launch, confinement: Confinement, hidden: list[Path]) -> Layout:
         cwd = real(launch.cwd or Path())
-        hidden = list(confinement.hidden)
-        if not confinement.network:
-            # Onyx's own programs keep the other sockets: a GPU's driver may need one.
-            hidden += relays.resolvers() + (relays.open_sockets() if launch.foreign else [])
-        folders, files = _existing(hidden)
         writable = confinement.writable
         return Layout(
             network=confinement.network,
             writable=writable and tuple(map(real, writable)),
-            hidden_folders=folders,
-            hidden_files=files,
+            hidden_folders=tuple(path for path in hidden if path.is_dir()),
+            hidden_files=tuple(path for path in hidden if not path.is_dir()),
             needed=(cwd, self._onyx.workspace.root, *_program(launch, cwd)),
             gpus=tuple(sorted(path for name in _GPUS for path in Path("/dev").glob(name))),
         )
@@ -104,14 +103,17 @@ def _program(launch: Launch, cwd: Path) -> tuple[Path, Path]:
     raise OnyxError(f"There is no program {name}.")
 
 
-def _existing(paths: Iterable[Path]) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
-    """The folders and the files. To mount over a missing path, bubblewrap would create it."""
+def _to_hide(launch: Launch, confinement: Confinement) -> list[Path]:
+    """Only what exists: to mount over a missing path, bubblewrap would create it."""
+    paths = list(confinement.hidden)
+    if not confinement.network:
+        # Onyx's own programs keep the other sockets: a GPU's driver may need one.
+        paths += relays.resolvers() + (relays.open_sockets() if launch.foreign else [])
+    # A hidden name may be a link to /dev/null, which must go on working.
     present = [p for p in outermost(paths) if os.path.exists(p) and not p.is_char_device()]
-    folders = tuple(path for path in present if path.is_dir())
-    files = tuple(path for path in present if not path.is_dir())
-    if 2 * len(folders) + len(files) > MOST_HIDDEN:
+    if len(present) > MOST_HIDDEN:
         raise OnyxError(
-            f"{len(files):,} files and {len(folders):,} folders are too many to hide."
+            f"{len(present):,} paths are too many to hide: the limit is {MOST_HIDDEN:,}."
             " Hide the folders that hold them instead."
         )
-    return folders, files
+    return present
