@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import TypeVar
 
+from attrs import frozen
+
 from onyx_airgap._log.chain import Chain, counted
 from onyx_airgap._log.chart import draw_chart
 from onyx_airgap._log.entry import timestamp
@@ -26,6 +28,33 @@ _LIMITS = (
 )
 
 
+@frozen
+class _Section:
+    route: str
+    title: str
+    meaning: str
+    subject: str
+    purpose: str
+
+
+_SECTIONS = (
+    _Section(
+        "network",
+        "Network events",
+        "sent traffic to another machine, or tried to and nothing blocked it.",
+        "Model, tool or host",
+        "Kind",
+    ),
+    _Section(
+        "blocked",
+        "Blocked attempts",
+        "in which Onyx refused a connection, a program or a tool. Nothing was sent.",
+        "Host, program or tool",
+        "Purpose",
+    ),
+)
+
+
 def audit_pdf(totals: Totals, chain: Chain, filters: str, now: datetime) -> bytes:
     made = f"{to_the_second(timestamp(now))} UTC"
     page = Page(f"{_TITLE}, {made}")
@@ -37,13 +66,15 @@ def audit_pdf(totals: Totals, chain: Chain, filters: str, now: datetime) -> byte
         unit, bars = totals.timeline()
         page.heading(f"Events per {unit} (UTC)")
         draw_chart(page, bars)
-        _network(page, totals)
-        _blocks(page, totals)
+        for section in _SECTIONS:
+            _summary(page, section, totals)
         for key, tallies in totals.by.items():
             _breakdown(page, key, tallies)
     page.heading("What this report can show")
     for paragraph in _LIMITS:
         page.paragraph(paragraph)
+    for section in _SECTIONS:
+        _appendix(page, section, totals)
     return bytes(page.output())
 
 
@@ -87,48 +118,38 @@ def _chain(page: Page, chain: Chain) -> None:
         page.paragraph(note)
 
 
-def _network(page: Page, totals: Totals) -> None:
-    page.heading("Network events")
-    meaning = "sent traffic to another machine, or tried to and was not blocked."
-    _traffic(page, totals, "network", meaning, ("Model, tool or host", "Kind"))
-
-
-def _blocks(page: Page, totals: Totals) -> None:
-    page.heading("Blocked attempts")
-    meaning = "in which Onyx refused a connection, a program or a tool. Nothing was sent."
-    _traffic(page, totals, "blocked", meaning, ("Host, program or tool", "Purpose"))
-
-
-def _traffic(page: Page, totals: Totals, way: str, meaning: str, names: tuple[str, str]) -> None:
-    traffic, events = totals.traffic[way], totals.all.routes[way]
-    if not events:
+def _summary(page: Page, section: _Section, totals: Totals) -> None:
+    page.heading(section.title)
+    groups = totals.traffic[section.route].groups
+    if not groups:
         page.paragraph("None among the events in this report.")
         return
-    page.paragraph(f"{counted(events, 'event')} {meaning}")
-    groups = [
-        (*group, tally.events, to_the_second(tally.first), to_the_second(tally.last))
-        for group, tally in _largest(traffic.groups)
-    ]
-    page.grid({names[0]: 60, names[1]: 36, "Events": 16, "First": 31, "Last": 31}, groups)
-    _left_out(page, traffic.groups)
-
-    shown = len(traffic.recent)
-    page.paragraph(
-        "Each event, newest first:"
-        if shown == events
-        else f"The newest {shown} events. The other {events - shown:,} are left out of this list;"
-        ' "onyx log show --network --json" gives them all.'
-    )
+    page.paragraph(f"{counted(totals.all.routes[section.route], 'event')} {section.meaning}")
     rows = [
-        (
-            to_the_second(entry["ts"]),
-            subject(entry),
-            purpose(entry),
-            entry.get("workspace", ""),
-        )
-        for entry in reversed(traffic.recent)
+        (*group, to_the_second(tally.first), to_the_second(tally.last), tally.events)
+        for group, tally in _largest(groups)
     ]
-    page.grid({"Time (UTC)": 31, names[0]: 65, names[1]: 38, "Workspace": 40}, rows)
+    page.grid(
+        {section.subject: 60, section.purpose: 36, "First": 31, "Last": 31, "Events": 16}, rows
+    )
+    _left_out(page, groups)
+
+
+def _appendix(page: Page, section: _Section, totals: Totals) -> None:
+    recent = totals.traffic[section.route].recent
+    if not recent:
+        return
+    page.heading(f"Appendix: {section.title.lower()}, newest first")
+    if older := totals.all.routes[section.route] - len(recent):
+        page.paragraph(
+            f"These are the newest {len(recent)}. The other {older:,} are left out of this list;"
+            ' "onyx log show --network --json" gives them all.'
+        )
+    rows = [
+        (to_the_second(entry["ts"]), subject(entry), purpose(entry), entry.get("workspace", ""))
+        for entry in reversed(recent)
+    ]
+    page.grid({"Time (UTC)": 31, section.subject: 65, section.purpose: 38, "Workspace": 40}, rows)
 
 
 def _breakdown(page: Page, key: str, tallies: Mapping[str, Tally]) -> None:

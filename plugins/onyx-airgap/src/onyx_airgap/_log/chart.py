@@ -9,6 +9,7 @@ from onyx_airgap._log.page import ROUTE_COLOURS, Page
 
 _HEIGHT, _AXIS, _WIDEST_BAR = 40, 14, 12
 _GRID_LINES, _MOST_LABELS = 4, 7
+_ROUND_NUMBERS = (10, 15, 20, 25, 30, 40, 50, 60, 80)
 _THINNEST = 0.4
 """So that one block among a million completions can still be seen."""
 
@@ -41,5 +42,5 @@ def draw_chart(page: Page, bars: Mapping[str, Counter[str]]) -> None:
 
 
 def _round_step(least: float) -> int:
-    steps = (digit * 10**power for power in itertools.count() for digit in (1, 2, 3, 4, 5, 8))
+    steps = (10**power * lead // 10 for power in itertools.count() for lead in _ROUND_NUMBERS)
     return int(next(step for step in steps if step >= least))

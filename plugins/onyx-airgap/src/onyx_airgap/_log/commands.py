@@ -118,7 +118,7 @@ def export(onyx: Onyx, /, file: str | None, force: bool, **filters: Any) -> None
         totals.add(entry)
     replace_file(path, audit_pdf(totals, chain, selection.describe(), now))
     if chain.breaks.total:
-        onyx.host.notify(f"{chain.verdict} The audit lists them.")
+        onyx.host.notify(f"{chain.verdict} The audit has the details.")
     onyx.host.show(str(path))
 
 
