@@ -79,6 +79,7 @@ def test_cancelling_while_the_prompt_is_read_stops_the_reading(local):
             yield lambda done, total: turn.cancellation.cancel()
 
     onyx = local()
+    onyx.model(onyx.new_turn())
     turn = evolve(onyx.new_turn(), host=Impatient())
     cancelled = ask(onyx, LONG, turn=turn).read()
     assert (cancelled.finish_reason, cancelled.text) == ("cancelled", "")
