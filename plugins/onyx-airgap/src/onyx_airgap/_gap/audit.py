@@ -35,8 +35,6 @@ _CHECKS: dict[str, Callable[..., None]] = {
     "os.system": lambda watch, command: watch.run(["shell", command]),
     "os.startfile": lambda watch, path, *_: watch.run(["startfile", path]),
 }
-_THREAD_STARTS = ("_thread.start_new_thread", "_thread.start_joinable_thread")
-_EVENTS = frozenset([*_CHECKS, *_THREAD_STARTS, "onyx.approve"])
 # Each method, and how many arguments it has when the last is an address.
 _ADDRESSED = {"connect": 1, "connect_ex": 1, "bind": 1, "sendto": 2, "sendmsg": 4}
 
@@ -51,20 +49,17 @@ def start_watching() -> None:
 @cache
 def _install() -> None:
     sys.addaudithook(_hook)
+    threading.Thread.start = _inheriting(threading.Thread.start)  # type: ignore[method-assign]
     for name, arguments in _ADDRESSED.items():
         if method := getattr(socket.socket, name, None):
             setattr(socket.socket, name, _checked_early(method, arguments))
 
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _EVENTS:
-        return
-    if event == "onyx.approve":
-        _note_approval(*arguments)
-    elif event in _THREAD_STARTS:
-        _note_thread(arguments[0])
-    elif watch := _active_watch():
+    if event in _CHECKS and (watch := _active_watch()):
         _CHECKS[event](watch, *arguments)
+    elif event == "onyx.approve":
+        _note_approval(*arguments)
 
 
 def _checked_early(method: Callable[..., Any], addressed: int) -> Callable[..., Any]:
@@ -77,6 +72,18 @@ def _checked_early(method: Callable[..., Any], addressed: int) -> Callable[..., 
         return method(self, *arguments)
 
     return checked
+
+
+def _inheriting(start: Callable[[threading.Thread], None]) -> Callable[..., None]:
+    """A careless plugin does not use `Onyx.scoped`, so a thread belongs to whoever starts it."""
+
+    @wraps(start)
+    def noted(self: threading.Thread) -> None:
+        if onyx := _acting_for():
+            _threads[self] = ref(onyx)
+        start(self)
+
+    return noted
 
 
 def _acting_for() -> Onyx | None:
@@ -96,10 +103,3 @@ def _note_approval(onyx: Onyx, launch: Launch) -> None:
     # One that was approved before the air gap went on is not confined, and must not count.
     if (watch := _watches.get(onyx)) and watch.is_on:
         watch.approved.append(launch.argv)
-
-
-def _note_thread(bootstrap: object) -> None:
-    """A careless plugin does not use `Onyx.scoped`, so a thread belongs to whoever starts it."""
-    thread = getattr(bootstrap, "__self__", None)
-    if isinstance(thread, threading.Thread) and (onyx := _acting_for()):
-        _threads[thread] = ref(onyx)
