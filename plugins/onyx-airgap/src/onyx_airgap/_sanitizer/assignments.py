@@ -32,7 +32,7 @@ _NEXT_FIELD = re.compile(r"[;&,][A-Za-z_]{3,20}=")
 _TOKEN = re.compile(r"[\w+/=.~-]{16,}", re.ASCII)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _SHORTEST = 6
-_LOOK_BACK = 128
+_LOOK_BACK = 1024
 
 
 def assigned_secrets(text: str) -> Iterator[Finding]:
@@ -49,7 +49,7 @@ def assigned_secrets(text: str) -> Iterator[Finding]:
             position = match.start(kind) + len(value)
             yield Finding(match.start(kind), position, ENV_SECRET)
         # A value may hold assignments of its own. Rereading only its end keeps the time linear.
-        position = max(position, match.end() - _LOOK_BACK * 8)
+        position = max(position, match.end() - _LOOK_BACK)
 
 
 def _trimmed(bare: str) -> str:
@@ -76,7 +76,7 @@ def _could_be_chosen(name: str, sign: str, value: str) -> bool:
     """Whether it may be a password, rather than a label, a message or the name of a variable."""
     if " " in value:
         is_phrase = re.fullmatch(r"[a-z]+(?: [a-z]+){2,}", value) and name.lower()[:4] == "pass"
-        return bool(is_phrase) and "=" in sign and not _ABOUT_SECRETS.search(value)
+        return bool(is_phrase) and "=" in sign and "pass" not in value
     if _CONSTANT.fullmatch(value):
         return False
     return _is_mixed(value) or not _names_a_secret(value)

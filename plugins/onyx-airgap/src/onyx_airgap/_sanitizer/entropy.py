@@ -28,9 +28,10 @@ def random_strings(text: str, threshold: float) -> Iterator[Finding]:
         start = run.start()
         if text[start - 1 : start] == "\\":
             start += 1  # The letter of an escape such as \n.
-        token = text[start : run.end()].lstrip("+-")  # The signs of a diff.
-        start = run.end() - len(token)
         lead = text[max(start - _LEAD, 0) : start].rpartition("\n")[2]
+        if not lead and text[start] in "+-":
+            start += 1  # The sign of a diff.
+        token = text[start : run.end()]
         if _is_random(token.rstrip("=")[:1024], lead, threshold):
             yield Finding(start, run.end(), HIGH_ENTROPY)
 
@@ -38,7 +39,9 @@ def random_strings(text: str, threshold: float) -> Iterator[Finding]:
 def _is_random(token: str, lead: str, threshold: float) -> bool:
     pieces = _SEPARATOR.split(token)
     longest = max(pieces, key=len)
-    if len(longest) < 12 or is_wordy(token) or is_filler(token):
+    # Few random strings lack a digit, so it takes fewer words to clear one that does.
+    share = 0.62 if re.search(r"\d", token) else 0.35
+    if len(longest) < 12 or is_wordy(token, share) or is_filler(token):
         return False
     lead = (lead + token[: token.index(longest)][:_LEAD]).lower()
     if _DIGEST.search(lead) or _DIGEST.match(token):

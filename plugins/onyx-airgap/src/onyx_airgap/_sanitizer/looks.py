@@ -16,11 +16,11 @@ _COMPUTED = re.compile(
 _ENOUGH = 512
 
 
-def is_wordy(text: str) -> bool:
+def is_wordy(text: str, share: float = 0.62) -> bool:
     """Whether most of it is words, as in an identifier or a path."""
     text = text[:_ENOUGH]
     words = (piece for piece in _PIECE.findall(text) if not _UNPRONOUNCEABLE.search(piece.lower()))
-    return sum(map(len, words)) > 0.62 * sum(map(str.isalnum, text))
+    return sum(map(len, words)) > share * sum(map(str.isalnum, text))
 
 
 def is_filler(token: str) -> bool:

@@ -11,8 +11,8 @@ from attrs import field, frozen
 from onyx_airgap._sanitizer.assignments import assigned_secrets
 from onyx_airgap._sanitizer.custom import CustomPattern
 from onyx_airgap._sanitizer.entropy import random_strings
-from onyx_airgap._sanitizer.finding import Finding, marker
-from onyx_airgap._sanitizer.looks import is_filler, is_placeholder, is_wordy
+from onyx_airgap._sanitizer.finding import Finding, marker, replaced
+from onyx_airgap._sanitizer.looks import is_placeholder, is_wordy
 from onyx_airgap._sanitizer.patterns import CLUES, HIGH_ENTROPY, IDS, PASSWORDS, TOKENS
 from onyx_airgap._sanitizer.pem import pem_blocks
 
@@ -40,8 +40,8 @@ class Scanner:
         found = [finding for finding in known if finding.pattern not in self.off]
         if HIGH_ENTROPY not in self.off:
             # The fallback is for unknown shapes. It must not undo a pattern's switch.
-            switched_off = _merged(finding for finding in known if finding.pattern in self.off)
-            found += _outside(random_strings(text, self.threshold), switched_off)
+            unknown = replaced(text, _merged(known), lambda f: " " * (f.end - f.start))
+            found += random_strings(unknown, self.threshold)
         if self.custom:
             found += _outside((f for c in self.custom for f in c.find(text)), self._markers(text))
         return _merged(found)
@@ -56,8 +56,8 @@ class Scanner:
 def _shaped(text: str) -> Iterator[Finding]:
     for token in _matches(TOKENS, text):
         value = text[token.start : token.end]
-        is_name = is_wordy(value) and len(re.findall(r"\d", value)) < 2
-        if not is_name and not is_filler(value):
+        is_name = not value.isupper() and is_wordy(value) and len(re.findall(r"\d", value)) < 2
+        if not is_name and len(set(value[-12:])) > 2:  # Documentation writes xxxxxxxxxxxx.
             yield token
     for password in _matches(PASSWORDS, text):
         if not is_placeholder(text[password.start : password.end]):
