@@ -1,14 +1,9 @@
 """The real command, with every plugin, on a private network whose listener should hear nothing."""
 
 import json
-import runpy
 import subprocess
-from pathlib import Path
 
 import pytest
-
-_FIXTURES = Path(__file__).parents[1] / "plugins/onyx-airgap/tests/gap/conftest.py"
-island = runpy.run_path(str(_FIXTURES))["island"]
 
 CARELESS = """
 import atexit, socket, sys, threading

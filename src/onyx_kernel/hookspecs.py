@@ -71,7 +71,8 @@ def on_egress(onyx: Onyx, egress: Connection | Launch) -> Verdict | Confinement 
     """Deciding. Called before every connection, redirect, proxy and child process.
 
     Any denial wins, and silence allows. For a `Launch` you may return a `Confinement`; those of
-    all plugins combine.
+    all plugins combine. You are asked again about a running child before each request and tool
+    call, and it is stopped if it has the network and you now require that it has none.
     """
 
 
