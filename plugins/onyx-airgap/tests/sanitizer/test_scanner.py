@@ -74,6 +74,7 @@ HARMLESS = [
     f"a.py,sha256={base64.urlsafe_b64encode(DIGEST[:32]).decode()},120",
     f"https://files.test/packages/3b/8f/{DIGEST.hex()[:60]}/a-1.0-py3-none-any.whl",
     f"src='data:image/png;base64,{base64.b64encode(DIGEST).decode()}'",
+    base64.encodebytes(b"\x89PNG\r\n" + DIGEST * 5).decode(),
     f"key = '{uuid.UUID(bytes=DIGEST[:16])}'",
     "AbstractSingletonProxyFactoryBean PyErr_SetExcFromWindowsErr ECDHE-RSA-AES256-GCM-SHA384",
     "/usr/lib/x86_64-linux-gnu/libQt5WebEngineCore/resources/v8_context_snapshot",

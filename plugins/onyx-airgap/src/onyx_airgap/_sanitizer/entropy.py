@@ -11,11 +11,17 @@ from onyx_airgap._sanitizer.looks import is_filler, is_wordy
 from onyx_airgap._sanitizer.patterns import HIGH_ENTROPY
 
 _RUN = re.compile(r"(?<![\w+/-])[\w+/-]{24,}+={0,2}", re.ASCII)
+# An image, font or archive in base64, known by its first bytes, with all its wrapped rows.
+_EMBEDDED_FILE = re.compile(
+    r"""(?: (?<=base64,) | (?=iVBORw0K|R0lGOD|/9j/4|UklGR|AAABAA|AAEAAA|d09G|JVBERi|H4sI|UEsDB) )
+    (?: [A-Za-z0-9+/]{48,160}+ (?:\\n)?[ "'+\\]{0,4}\r?\n[ \t]*+b?["']? )*+ [A-Za-z0-9+/]*+""",
+    re.VERBOSE,
+)
 _SEPARATOR = re.compile(r"[+/_-]")
 _HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
 _DIGEST = re.compile(
     r"sha-?\d|md5|blake|hash|digest|checksum|integrity|fingerprint|etag|commit|uuid|guid|public"
-    r"|\b(?:rev|revision|ref|id|sha|h1|ssh-\w+)\b|_(?:id|sha|rev)\b|base64,"
+    r"|\b(?:rev|revision|ref|id|sha|h1|ssh-\w+)\b|_(?:id|sha|rev)\b"
 )
 _NAMED_SECRET = re.compile(r"key|token|secret|passw|credential")
 _HASH_LENGTHS = (40, 56, 64, 96, 128)
@@ -24,8 +30,12 @@ _FULL_LENGTH = 64
 
 
 def random_strings(text: str, threshold: float) -> Iterator[Finding]:
-    for run in _RUN.finditer(text):
-        start = run.start()
+    position = 0
+    while run := _RUN.search(text, position):
+        if embedded := _EMBEDDED_FILE.match(text, run.start()):
+            position = max(embedded.end(), run.end())
+            continue
+        start, position = run.span()
         if text[start - 1 : start] == "\\":
             start += 1  # The letter of an escape such as \n.
         lead = text[max(start - _LEAD, 0) : start].rpartition("\n")[2]

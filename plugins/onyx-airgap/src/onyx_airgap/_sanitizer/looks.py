@@ -11,7 +11,7 @@ _STAND_IN = re.compile(
     | ^(?:my|the|some|test)?[-_ ]?(?:pass(?:w(?:or)?d)?|pwd|secret|token)$"""
 )
 _COMPUTED = re.compile(
-    r"\$[{(]|^\$[A-Za-z_]+$|^\$[A-Z_\d]+$|\{[\w. \[\]]*\}|%\(\w+\)|^%\w+%?$|^<.*>$|<REDACTED:"
+    r"\$[{(]|^\$[A-Za-z_]+$|^\$[A-Z_\d]+$|\{[\w. \[\]]*\}|%\(\w+\)|^%\w+%$|^<.*>$|<REDACTED:"
 )
 _ENOUGH = 512
 

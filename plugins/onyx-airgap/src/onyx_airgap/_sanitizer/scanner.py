@@ -56,7 +56,7 @@ class Scanner:
 def _shaped(text: str) -> Iterator[Finding]:
     for token in _matches(TOKENS, text):
         value = text[token.start : token.end]
-        is_name = not value.isupper() and is_wordy(value) and len(re.findall(r"\d", value)) < 2
+        is_name = not value.isupper() and is_wordy(value) and not re.search(r"\d", value)
         if not is_name and len(set(value[-12:])) > 2:  # Documentation writes xxxxxxxxxxxx.
             yield token
     for password in _matches(PASSWORDS, text):
