@@ -58,13 +58,25 @@ def test_a_redacted_secret_is_never_stored(chat, program):
     assert files_with_a_token(chat.home) == []
 
 
-def test_a_secret_in_the_primer_is_not_sent_and_reaches_no_session(chat):
+def test_a_secret_in_the_primer_is_neither_sent_nor_stored(chat):
     code = f"def connect(token='{TOKENS[1]}'):\n    pass\n"
     chat.write({"README.md": f"Log in with {TOKENS[0]}.\n", "a.py": code})
     chat.run("ask", "What is this?")
     assert "Log in with <REDACTED:github-pat>." in chat.backend.last_prompt
     assert "ghp_" not in chat.backend.last_prompt
-    assert set(files_with_a_token(chat.home)) <= {"primer.json"}  # It quotes the project's files.
+    assert files_with_a_token(chat.home) == []
+
+
+def test_a_preview_asks_nothing_and_logs_nothing(chat):
+    assert chat.run("context", f"Is {TOKENS[0]} valid?").stderr == ""
+    assert chat.run("log", "show", "--json", "--kind", "redaction").stdout.strip() == "[]"
+
+
+def test_an_unchanged_diff_that_holds_a_secret_is_sent_once(chat, program):
+    plant(chat, program("git"))
+    chat.run("ask", "What changed?")
+    chat.run("ask", "--continue", "Why?")
+    assert chat.backend.last_prompt.count("Uncommitted changes") == 1
 
 
 def test_a_real_model_never_reads_or_caches_a_secret(scratch, onyx_process, real_model, program):

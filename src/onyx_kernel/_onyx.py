@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, cast
 
 import click
+from attrs import evolve
 
 from onyx_kernel import _acting
 from onyx_kernel._cli import builtin
@@ -32,7 +33,7 @@ from onyx_kernel._workspace.view import Workspace, find_root
 
 if TYPE_CHECKING:
     import subprocess
-    from collections.abc import Callable, Collection, Iterator, Mapping
+    from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
     import httpx2
 
@@ -134,7 +135,12 @@ class Onyx:
     def preview(self, prompt: Prompt) -> Request:
         """What `generate` would send. The model is loaded, to count tokens, but not asked."""
         self._check_ai_on()
-        return self.scoped(generating.prepare)(self, prompt)[0]
+        return self.scoped(generating.prepare)(self, evolve(prompt, is_preview=True))[0]
+
+    def redact(self, texts: Sequence[str], turn: Turn) -> list[str]:
+        """`texts` as the guards would let a model read them. For copies that a plugin stores."""
+        self._check_ai_on()
+        return generating.redacted(self, texts, turn)
 
     def call_tool(self, call: ToolCall, turn: Turn) -> ToolResult:
         """Run a tool if the plugins and the user allow it. A refusal is a result, not an error."""

@@ -70,6 +70,8 @@ class Prompt:
     steps: list[Message] = field(factory=list, kw_only=True, validator=_list_of(Message))
     """What has followed the question in this turn: tool calls and their results."""
     sampling: Sampling = field(factory=Sampling, kw_only=True, validator=instance_of(Sampling))
+    is_preview: bool = field(default=False, kw_only=True)
+    """No model will read it, so a guard should edit it as usual but ask and log nothing."""
 
     def copy(self) -> Self:
         return evolve(

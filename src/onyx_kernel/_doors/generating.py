@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Self
 from onyx_kernel._acting import scoped_steps
 from onyx_kernel._doors.budget import fit
 from onyx_kernel._doors.deciding import answers, enforce
-from onyx_kernel._errors import Cancelled, OnyxError
+from onyx_kernel._errors import Cancelled, OnyxError, Refused
+from onyx_kernel._prompt import Message, Prompt, Purpose
 from onyx_kernel._reports import Completion, Event
 from onyx_kernel._settings.setting import BACKEND
 from onyx_kernel._tool import ToolCall
@@ -17,10 +18,10 @@ from onyx_kernel._verdict import Verdict
 from onyx_kernel.contracts import Backend, BackendOffer, Finish
 
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterator
+    from collections.abc import Generator, Iterator, Sequence
 
     from onyx_kernel._onyx import Onyx
-    from onyx_kernel._prompt import Prompt, Request
+    from onyx_kernel._prompt import Request
     from onyx_kernel._turn import Turn
 
 
@@ -44,6 +45,16 @@ def prepare(onyx: Onyx, draft: Prompt) -> tuple[Request, Backend]:
     prompt.turn.cancellation.check()
     backend = open_backend(onyx, prompt.turn)
     return fit(prompt, backend.model.window, backend.count_tokens), backend
+
+
+def redacted(onyx: Onyx, texts: Sequence[str], turn: Turn) -> list[str]:
+    said = [Message("user", text) for text in texts]
+    prompt = Prompt("", turn, purpose=Purpose.DRAFT, history=said, is_preview=True)
+    verdicts = answers(onyx, "guard_prompt", (Verdict,), prompt=prompt)
+    enforce((verdict for verdict in verdicts if verdict.decision == "deny"), turn.host)
+    if len(prompt.history) != len(texts):
+        raise Refused("A guard removed some of the text.")
+    return [message.text for message in prompt.history]
 
 
 def _edited(onyx: Onyx, draft: Prompt) -> Prompt:

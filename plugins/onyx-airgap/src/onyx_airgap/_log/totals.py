@@ -48,6 +48,12 @@ def purpose(entry: Entry) -> str:
     return str(entry.get("outcome", "") if entry["kind"] == "blocked" else entry["kind"])
 
 
+def _kind(entry: Entry) -> str:
+    """A secret that was sent anyway must not be counted as a redaction."""
+    sent = (entry["kind"], entry.get("outcome")) == ("redaction", "sent")
+    return "secret sent anyway" if sent else str(entry["kind"])
+
+
 class Totals:
     def __init__(self) -> None:
         self.all = Tally()
@@ -63,7 +69,7 @@ class Totals:
         self._hours[entry["ts"][:13], way] += 1
         for key, tallies in self.by.items():
             if key in entry:
-                tallies[entry[key]].add(entry, way)
+                tallies[_kind(entry) if key == "kind" else entry[key]].add(entry, way)
         if traffic := self.traffic.get(way):
             traffic.groups[subject(entry), purpose(entry)].add(entry, way)
             traffic.recent.append(entry)

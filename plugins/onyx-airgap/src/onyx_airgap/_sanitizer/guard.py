@@ -42,7 +42,7 @@ class Sanitizer:
         }
         for text, secret in new.items():
             secret.is_sent = text in in_session and in_session[text].is_sent
-        if prompt.question:  # Only a preview has none, and it sends nothing.
+        if not prompt.is_preview:
             if not self._settle(new, in_session, turn.host):
                 return Verdict("deny", "Cancelled: what held the secret was not sent.")
             in_turn |= new

@@ -3,7 +3,7 @@
 from onyx_chat._git import diff
 from onyx_chat._git.repository import Repository, is_repository
 from onyx_chat._project import settings
-from onyx_kernel import Context, Message, Onyx, Prompt, Turn
+from onyx_kernel import Context, Onyx, Prompt, Turn
 
 _SOURCE = "Uncommitted changes (git diff)"
 _PRIORITY = 45
@@ -21,11 +21,12 @@ def ambient_diff(onyx: Onyx, prompt: Prompt) -> list[Context]:
     if mode == "off" or not is_repository(prompt.turn):
         return []
     text = uncommitted_text(onyx, prompt.turn)
-    if not text or (mode == "auto" and _was_last_sent(text, prompt.history)):
+    if not text or (mode == "auto" and _was_last_sent(onyx, text, prompt)):
         return []
     return [Context(_SOURCE, text, priority=_PRIORITY)]
 
 
-def _was_last_sent(text: str, history: list[Message]) -> bool:
-    sent = (m.text for m in reversed(history) if m.role == "user" and f"{_SOURCE}:\n" in m.text)
-    return f"```\n{text}\n```" in next(sent, "")
+def _was_last_sent(onyx: Onyx, text: str, prompt: Prompt) -> bool:
+    asked = (message.text for message in reversed(prompt.history) if message.role == "user")
+    sent = next((question for question in asked if f"{_SOURCE}:\n" in question), None)
+    return sent is not None and f"```\n{onyx.redact([text], prompt.turn)[0]}\n```" in sent

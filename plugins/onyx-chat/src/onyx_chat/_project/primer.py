@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import groupby
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from onyx_chat._light import is_light
 from onyx_chat._project import overview, room, symbols
@@ -52,7 +52,7 @@ def load(onyx: Onyx, turn: Turn, *, may_renew: bool) -> Primer:
     """The stored primer. One is made if there is none, or if it is stale and `may_renew`."""
     with suppress(OnyxError):  # A damaged file holds nothing that cannot be made again.
         stored = _file(onyx).read()
-        if stored and not (may_renew and _is_stale(stored, turn)):
+        if stored and not (may_renew and _is_stale(onyx, stored, turn)):
             return stored
     return renew(onyx, turn)
 
@@ -62,7 +62,9 @@ def renew(onyx: Onyx, turn: Turn) -> Primer:
         files = _first_files(turn)
         sources = symbols.source_files(files)
         main = symbols.main_symbols(turn, sources)
-    primer = Primer(_sections(turn.workspace, files), main, len(sources), time.time())
+    signatures = _storable(onyx, [symbol.signature for symbol in main])
+    main = [evolve(symbol, signature=text) for symbol, text in zip(main, signatures, strict=True)]
+    primer = Primer(_sections(onyx, turn.workspace, files), main, len(sources), time.time())
     _file(onyx).write(primer)
     return primer
 
@@ -82,22 +84,32 @@ def _first_files(turn: Turn) -> list[str]:
     return files
 
 
-def _sections(workspace: Workspace, files: list[str]) -> dict[str, list[Line]]:
-    return {
+def _sections(onyx: Onyx, workspace: Workspace, files: list[str]) -> dict[str, list[Line]]:
+    sections = {
         "Layout": overview.layout(files),
         "README": overview.readme(workspace, files),
         "Manifests": overview.manifests(workspace, files),
     }
+    texts = iter(_storable(onyx, [line.text for lines in sections.values() for line in lines]))
+    return {
+        title: [evolve(line, text=next(texts)) for line in lines]
+        for title, lines in sections.items()
+    }
 
 
-def _is_stale(primer: Primer, turn: Turn) -> bool:
+def _storable(onyx: Onyx, texts: list[str]) -> list[str]:
+    """In a turn of its own, since the primer outlives what one session agreed to send."""
+    return onyx.redact(texts, onyx.new_turn())
+
+
+def _is_stale(onyx: Onyx, primer: Primer, turn: Turn) -> bool:
     if time.time() - primer.made_at > _FRESH_SECONDS:
         return True
     files, read = _first_files(turn), cache(turn.workspace.read)
     growth = abs(len(symbols.source_files(files)) - primer.source_count)
     return (
         growth > primer.source_count * _TOLERATED_GROWTH
-        or primer.sections != _sections(turn.workspace, files)
+        or primer.sections != _sections(onyx, turn.workspace, files)
         or not {symbol.path for symbol in primer.symbols} <= set(files)
         or any(symbol.name not in read(symbol.path) for symbol in primer.symbols)
     )
