@@ -29,7 +29,8 @@ class LocalBackend:
     def __init__(self, onyx: Onyx, options: Options, turn: Turn) -> None:
         self._options = options
         check_model(onyx, turn, Path(options["path"]))
-        self._channel = Channel(onyx, options["path"])
+        uses_every_core = options["threads"] == _hardware.cores()
+        self._channel = Channel(onyx, options["path"], uses_every_core=uses_every_core)
         name = Path(options["path"]).stem
         try:
             check_libraries(onyx, turn, self._call("libraries", {}, turn.cancellation))

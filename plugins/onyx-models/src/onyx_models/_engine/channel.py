@@ -15,23 +15,21 @@ from onyx_kernel import Cancellation, Confinement, Launch, Onyx, OnyxError
 
 _POLL_SECONDS = 0.05
 _CLOSING_SECONDS = 10
-_ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",
-    "GGML_NO_BACKTRACE": "1",
-    # On a busy machine, threads that spin for long take the core from the one that they wait for.
-    "GOMP_SPINCOUNT": "3000",
-}
+_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "GGML_NO_BACKTRACE": "1"}
+# On a busy machine two threads would end up on one core, and each would spin while the other waits.
+_A_CORE_EACH = {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
 
 
 class Channel:
-    def __init__(self, onyx: Onyx, model_path: str) -> None:
+    def __init__(self, onyx: Onyx, model_path: str, *, uses_every_core: bool) -> None:
         self._model_path = model_path
+        defaults = _ENVIRONMENT | (_A_CORE_EACH if uses_every_core else {})
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the child
         launch = Launch(
             # -P: a project's own json.py or numpy.py must not be imported.
             [onyx.python, "-P", "-m", "onyx_models._integrity.gate", "onyx_models._engine.worker"],
             "engine",
-            env={name: os.environ.get(name, value) for name, value in _ENVIRONMENT.items()},
+            env={name: os.environ.get(name, value) for name, value in defaults.items()},
             foreign=False,
         )
         offline = Confinement(network=False, required=False)
