@@ -1,4 +1,4 @@
-"""The kernel. Its interface is these names, `hookspecs`, `contracts`, `syntax` and `testing`."""
+"""The kernel. Its interface is these names, and the modules whose own have no underscore."""
 
 from onyx_kernel._cli.terminal import Terminal, printable
 from onyx_kernel._doors.generating import Reply
@@ -14,7 +14,16 @@ from onyx_kernel._tool import Effect, Tool, ToolCall, ToolResult
 from onyx_kernel._turn import Cancellation, Turn
 from onyx_kernel._verdict import Verdict
 from onyx_kernel._workspace.view import Workspace
-from onyx_kernel.contracts import Backend, BackendOffer, Finish, Model, Sandbox
+from onyx_kernel.contracts import (
+    Backend,
+    BackendOffer,
+    Finish,
+    GgufEmbedder,
+    Model,
+    Passage,
+    Retriever,
+    Sandbox,
+)
 from onyx_kernel.hookspecs import hookimpl, hookspec
 
 __all__ = [
@@ -29,17 +38,20 @@ __all__ = [
     "Effect",
     "Event",
     "Finish",
+    "GgufEmbedder",
     "Host",
     "Launch",
     "Message",
     "Model",
     "Onyx",
     "OnyxError",
+    "Passage",
     "Prompt",
     "Purpose",
     "Refused",
     "Reply",
     "Request",
+    "Retriever",
     "Sampling",
     "Sandbox",
     "Scope",

@@ -2,6 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from onyx_kernel._tool import ToolCall
 
 
 class Host:
@@ -19,6 +23,10 @@ class Host:
     def choose(self, question: str, options: Sequence[str]) -> str | None:
         """Ask for one of `options`. `None` means that nobody could be asked."""
         return None
+
+    def approve(self, call: "ToolCall", question: str, always: Sequence[str]) -> bool | str:
+        """Ask whether a tool call may run: no, yes this once, or yes as one of `always` says."""
+        return self.confirm(question)
 
     def notify(self, message: str) -> None:
         """Tell the user something that is not the result, such as a warning."""

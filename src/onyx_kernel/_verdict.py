@@ -1,6 +1,6 @@
 """What a plugin answers when a door asks."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
 
 from attrs import field, frozen
@@ -15,6 +15,8 @@ class Verdict:
 
     decision: Literal["allow", "ask", "deny"] = field(validator=in_(_LENIENT_TO_STRICT))
     reason: str = ""
+    always: Mapping[str, Callable[[], object]] = field(factory=dict, kw_only=True, eq=False)
+    """With an ask about a tool call: lasting ways to say yes, by label. The chosen one is run."""
 
 
 def strictest(verdicts: Iterable[Verdict], default: Verdict) -> Verdict:

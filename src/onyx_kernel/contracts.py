@@ -1,6 +1,7 @@
 """Protocols through which plugins that do not know each other meet."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
 from typing import Protocol
 
 from attrs import field, frozen
@@ -10,7 +11,16 @@ from onyx_kernel._prompt import Request
 from onyx_kernel._tool import ToolCall
 from onyx_kernel._turn import Turn
 
-__all__ = ["Backend", "BackendOffer", "Finish", "Model", "Sandbox"]
+__all__ = [
+    "Backend",
+    "BackendOffer",
+    "Finish",
+    "GgufEmbedder",
+    "Model",
+    "Passage",
+    "Retriever",
+    "Sandbox",
+]
 
 
 @frozen
@@ -59,6 +69,36 @@ class BackendOffer:
     open: Callable[[Turn], Backend]
     fallback: bool = field(default=False, kw_only=True)
     """Use this only when nothing else is on offer."""
+
+
+@frozen
+class Passage:
+    """Part of a file, as the turn's view has it now. Lines count from 1, and include the last."""
+
+    path: str
+    start_line: int
+    end_line: int
+    text: str
+    score: float
+    symbol: str = ""
+    """The definition that encloses it, if any."""
+
+
+class Retriever(Protocol):
+    """Searches the project."""
+
+    def search(self, query: str, turn: Turn, *, limit: int = 5, wait: bool = True) -> list[Passage]:
+        """The best passages first, and none that is stale or hidden.
+
+        With `wait=False` it answers at once from what is ready, and starts no model.
+        """
+
+
+class GgufEmbedder(Protocol):
+    """Runs embedding models that are GGUF files."""
+
+    def embed(self, model: Path, texts: Sequence[str], turn: Turn) -> list[list[float]]:
+        """A vector of length 1 for each text. A text too long for the model loses its end."""
 
 
 class Sandbox(Protocol):

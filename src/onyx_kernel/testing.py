@@ -86,6 +86,11 @@ class ScriptedHost(Host):
             raise AssertionError(f"{answer!r} is not among {options}")
         return None if answer is None else str(answer)
 
+    def approve(self, call: ToolCall, question: str, always: Sequence[str]) -> bool | str:
+        if self.answers and isinstance(self.answers[0], str):
+            return self.choose(question, always) or False
+        return self.confirm(question)
+
     def notify(self, message: str) -> None:
         self.notices.append(message)
 

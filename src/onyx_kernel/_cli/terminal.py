@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import click
 
 from onyx_kernel._host import Host
+from onyx_kernel._tool import ToolCall
 
 _UNPRINTABLE = re.compile(
     # Controls, surrogates, and the overrides that make a command read in another order.
@@ -32,6 +33,13 @@ class Terminal(Host):
         self.notify("\n".join([question, *(f"  {n}. {o}" for n, o in enumerate(options, 1))]))
         number: int = click.prompt("Choice", 1, type=click.IntRange(1, len(options)), err=True)
         return options[number - 1]
+
+    def approve(self, call: ToolCall, question: str, always: Sequence[str]) -> bool | str:
+        if not always:
+            return self.confirm(question)
+        # Enter takes the first choice, so that must be the safe one.
+        chosen = self.choose(question, ["No", "Yes, this once", *always])
+        return str(chosen) if chosen in always else chosen == "Yes, this once"
 
     def notify(self, message: str) -> None:
         click.echo(_erase_line() + printable(message), err=True)

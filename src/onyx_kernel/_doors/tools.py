@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING
 
 from onyx_kernel._doors.deciding import answers
-from onyx_kernel._errors import Cancelled, Refused, describe
+from onyx_kernel._errors import Cancelled, OnyxError, Refused, describe
 from onyx_kernel._reports import Event
 from onyx_kernel._tool import Effect, ToolResult
 from onyx_kernel._verdict import Verdict, strictest
@@ -42,9 +42,15 @@ def _decide(onyx: Onyx, call: ToolCall, tool: Tool, turn: Turn) -> Verdict:
     if verdict.decision != "ask":
         return verdict
     arguments = json.dumps(dict(call.arguments), ensure_ascii=False)
-    if turn.host.confirm(f"Run {call.name} {arguments}? {verdict.reason}"):
-        return Verdict("allow", "The user approved it.")
-    return Verdict("deny", f"The user did not approve it. {verdict.reason}")
+    question = f"Run {call.name} {arguments}? {verdict.reason}"
+    if not (answer := turn.host.approve(call, question, list(verdict.always))):
+        return Verdict("deny", f"The user did not approve it. {verdict.reason}")
+    if isinstance(answer, str):
+        try:
+            verdict.always[answer]()
+        except OnyxError as error:
+            turn.host.notify(f"It runs this once, but the choice was not saved: {error}")
+    return Verdict("allow", "The user approved it.")
 
 
 def _run(call: ToolCall, tool: Tool, turn: Turn, verdict: Verdict) -> ToolResult:

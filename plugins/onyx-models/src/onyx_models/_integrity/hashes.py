@@ -1,6 +1,5 @@
 """The SHA-256 of files, remembered for as long as a file is untouched."""
 
-import hashlib
 import os
 import time
 from contextlib import suppress
@@ -9,8 +8,8 @@ from pathlib import Path
 from attrs import define, field, frozen
 
 from onyx_kernel import OnyxError, StoredFile, Turn
+from onyx_kernel.hub import sha256_of
 
-_CHUNK = 1 << 20
 _CLOCK_TICK = 0.02
 
 
@@ -52,16 +51,6 @@ class Hashes:
         with suppress(OnyxError):
             self._stored.write(_Remembered(self._files))
         return sha256
-
-
-def sha256_of(path: Path, turn: Turn) -> str:
-    digest, size = hashlib.sha256(), path.stat().st_size
-    with path.open("rb") as file, turn.host.progress(f"Checking {path.name}") as report:
-        while chunk := file.read(_CHUNK):
-            turn.cancellation.check()
-            digest.update(chunk)
-            report(file.tell(), size)
-    return digest.hexdigest()
 
 
 def _stamp(status: os.stat_result) -> list[int]:

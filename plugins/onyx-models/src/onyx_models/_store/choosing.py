@@ -25,7 +25,7 @@ def chosen_model(onyx: Onyx, turn: Turn) -> Path:
 
 
 def _first_use(onyx: Onyx, turn: Turn, folder: ModelsFolder) -> Path:
-    from onyx_models._store.hub import HubRefused
+    from onyx_kernel.hub import HubRefused
 
     model = catalog.LARGE_DEFAULT if _hardware.suits_a_large_model() else catalog.SMALL_DEFAULT
     try:

@@ -1,17 +1,23 @@
 """Downloads files from a model hub, resuming after any interruption."""
 
+import hashlib
 import os
 import re
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
 from attrs import frozen
+from filelock import FileLock, Timeout
 
-from onyx_kernel import OnyxError, Turn
-from onyx_models._integrity.hashes import sha256_of
+from onyx_kernel import Cancelled, Event, Onyx, OnyxError, Refused, Turn
+
+__all__ = ["Hub", "HubRefused", "downloading_alone", "reported_download", "sha256_of"]
 
 _ATTEMPTS = 3
+_CHUNK = 1 << 20
 _ANNOUNCED_BYTES = 20_000_000
 _AS_STORED = {"Accept-Encoding": "identity"}
 
@@ -29,6 +35,8 @@ class _Remote:
 
 
 class Hub:
+    """One repository. `client` comes from `Onyx.http`."""
+
     def __init__(self, client: httpx2.Client, repository: str, turn: Turn) -> None:
         self._client = client
         self._repository = repository
@@ -41,6 +49,7 @@ class Hub:
             remote = self._describe(name)
             # The tag is in the name, so the start of an older revision is never resumed.
             partial = folder / f"{name}.{remote.tag[:16]}.part"
+            partial.parent.mkdir(parents=True, exist_ok=True)
             if (folder / name).exists():
                 (folder / name).replace(partial)
             self._fill(partial, remote, name)
@@ -100,6 +109,50 @@ class Hub:
             raise HubRefused(f"The model hub refused {self._repository} ({status}).")
         if not response.is_success:
             raise httpx2.HTTPError(status)
+
+
+def sha256_of(path: Path, turn: Turn) -> str:
+    digest, size = hashlib.sha256(), path.stat().st_size
+    with path.open("rb") as file, turn.host.progress(f"Checking {path.name}") as report:
+        while chunk := file.read(_CHUNK):
+            turn.cancellation.check()
+            digest.update(chunk)
+            report(file.tell(), size)
+    return digest.hexdigest()
+
+
+@contextmanager
+def reported_download(onyx: Onyx, model: str) -> Iterator[None]:
+    """Emit a `download` event with the block's outcome."""
+    started, outcome = time.monotonic(), "failed"
+    try:
+        yield
+        outcome = "ok"
+    except Refused:
+        outcome = "refused"
+        raise
+    except (Cancelled, KeyboardInterrupt):
+        outcome = "cancelled"
+        raise
+    finally:
+        elapsed, net = round((time.monotonic() - started) * 1000), outcome != "refused"
+        onyx.emit(Event("download", model=model, outcome=outcome, latency_ms=elapsed, net=net))
+
+
+@contextmanager
+def downloading_alone(path: Path, turn: Turn) -> Iterator[None]:
+    """Hold the lock file `path`, waiting for any other process that has it."""
+    lock = FileLock(path)
+    with turn.host.progress("Waiting for another download of this model"):
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=0.2)
+            except Timeout:
+                turn.cancellation.check()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _size(path: Path) -> int:
