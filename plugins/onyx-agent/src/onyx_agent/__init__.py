@@ -1,0 +1,1 @@
+"""An agent: modes, tools, permissions, worktrees, MCP and memory."""

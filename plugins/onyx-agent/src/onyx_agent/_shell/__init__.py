@@ -1,0 +1,1 @@
+"""Running a command for the model."""

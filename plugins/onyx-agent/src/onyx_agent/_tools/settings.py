@@ -1,0 +1,7 @@
+"""Settings."""
+
+from typing import Any
+
+from onyx_kernel import Setting
+
+ALL: tuple[Setting[Any], ...] = ()

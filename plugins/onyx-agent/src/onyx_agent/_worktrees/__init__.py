@@ -1,0 +1,1 @@
+"""Copies of the branch for the agent to work in."""

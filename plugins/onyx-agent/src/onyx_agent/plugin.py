@@ -1,0 +1,57 @@
+"""The agent: lets the model read, edit and run things, as far as the mode and the rules allow."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from onyx_agent._mcp import commands as mcp_commands
+from onyx_agent._mcp import settings as mcp_settings
+from onyx_agent._mcp.servers import Servers, mcp_pills
+from onyx_agent._memory import commands as memory_commands
+from onyx_agent._modes import commands as mode_commands
+from onyx_agent._modes import settings as mode_settings
+from onyx_agent._permissions import commands as permission_commands
+from onyx_agent._permissions import settings as permission_settings
+from onyx_agent._permissions.bypass import Bypass, bypass_pills
+from onyx_agent._shell import settings as shell_settings
+from onyx_agent._tools import settings as tool_settings
+from onyx_agent._worktrees import commands as worktree_commands
+from onyx_agent._worktrees.worktrees import Worktrees
+from onyx_kernel import Onyx, Setting, StatusItem, Tool, ToolCall, Turn, Verdict, hookimpl
+
+
+@hookimpl
+def register_settings() -> list[Setting[Any]]:
+    owners = (mode_settings, tool_settings, permission_settings, shell_settings, mcp_settings)
+    return [setting for owner in owners for setting in owner.ALL]
+
+
+@hookimpl
+def register_commands() -> list[click.Command]:
+    owners = (mode_commands, permission_commands, worktree_commands, mcp_commands, memory_commands)
+    return [command for owner in owners for command in owner.COMMANDS]
+
+
+@hookimpl
+def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
+    return {Bypass: Bypass, Servers: lambda: Servers(onyx), Worktrees: lambda: Worktrees(onyx)}
+
+
+@hookimpl
+def register_tools(onyx: Onyx, turn: Turn) -> list[Tool]:
+    from onyx_agent._shell.tool import shell_tools
+
+    return [*shell_tools(onyx, turn), *onyx.get(Servers).tools(turn)]
+
+
+@hookimpl
+def on_tool_call(onyx: Onyx, call: ToolCall, tool: Tool, turn: Turn) -> Verdict | None:
+    from onyx_agent._permissions.judging import verdict_for
+
+    return verdict_for(onyx, call, tool, turn)
+
+
+@hookimpl
+def status_items(onyx: Onyx) -> list[StatusItem]:
+    return [*bypass_pills(onyx), *mcp_pills(onyx)]
