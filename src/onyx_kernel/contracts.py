@@ -32,6 +32,8 @@ class Model:
     """How many weights it has, where that is known."""
     remote: bool = field(default=False, kw_only=True)
     """Whether prompts leave this machine."""
+    has_tool_template: bool = field(default=True, kw_only=True)
+    """False when it is known never to have been taught tools, and so calls them poorly."""
 
 
 @frozen
