@@ -1,7 +1,11 @@
-"""Settings."""
-
-from typing import Any
+"""The setting that chooses a mode. A workspace never may."""
 
 from onyx_kernel import Setting
 
-ALL: tuple[Setting[Any], ...] = ()
+MODE = Setting(
+    "onyxcode.agent.mode",
+    "ask",
+    "How much the agent may do unasked, until a session chooses otherwise.",
+    choices=("plan", "ask", "editAuto", "auto"),
+)
+ALL = (MODE,)
