@@ -1,5 +1,155 @@
-from onyx_kernel import Onyx
+"""A project's worktrees, from their making to their end. Any number of processes can share them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from attrs import frozen
+
+from onyx_agent._worktrees import folders
+from onyx_agent._worktrees.exclude import exclude_from_git
+from onyx_agent._worktrees.git import checkout_of, current_branch
+from onyx_agent._worktrees.layout import FOLDER, Worktree, worktree_of
+from onyx_kernel import Host, Onyx, OnyxError, StoredFile, Turn
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+__all__ = ["Worktree", "Worktrees"]
+
+_Worktrees = list[Worktree]
+
+
+@frozen
+class _Origin:
+    branch: str | None
+    """What the checkout was on. `None` for a detached HEAD."""
 
 
 class Worktrees:
-    def __init__(self, onyx: Onyx) -> None: ...
+    def __init__(self, onyx: Onyx) -> None:
+        self._onyx = onyx
+        self._root = onyx.workspace.root
+        self._records = onyx.project_home / "worktrees"
+
+    def create(self, turn: Turn) -> Worktree:
+        """A new worktree, on a branch of its own, at the checkout's last commit."""
+        git = checkout_of(self._onyx, turn)
+        if not (head := git.commit("HEAD")):
+            raise OnyxError("A worktree starts from a commit, and there is none yet. Commit first.")
+        if self._root.parent.name == FOLDER:
+            raise OnyxError(f"This is a worktree already. Start in {self._root.parent.parent}.")
+        if (self._root / FOLDER).is_symlink() or git.ask("ls-files", "--", FOLDER):
+            raise OnyxError(f"Worktrees go in {FOLDER}, which here is a link or is tracked by git.")
+        worktree = worktree_of(self._root, os.urandom(4).hex())
+        with self._alone(), turn.host.progress("Making a worktree"):
+            exclude_from_git(self._onyx, f"{FOLDER}/")
+            self._set_strays_aside(turn.host)
+            try:
+                folders.make(git, worktree, head)
+                self._record(worktree).write(_Origin(current_branch(git)))
+            except BaseException:
+                with suppress(OnyxError, OSError):
+                    folders.remove(checkout_of(self._onyx), worktree)
+                raise
+        if git.ask("status", "--porcelain", "--ignore-submodules=all"):
+            turn.host.notify("The worktree starts from your last commit, without your other edits.")
+        return worktree
+
+    def list(self) -> _Worktrees:
+        """Oldest first."""
+        found = []
+        for record in self._records.glob("*.json"):
+            with suppress(FileNotFoundError):
+                found.append((record.stat().st_mtime_ns, record.stem))
+        return [worktree_of(self._root, id) for _, id in sorted(found)]
+
+    def find(self, id: str | None) -> Worktree:
+        """By its id, the start of its id, or its branch. Given nothing, the only one."""
+        every = self.list()
+        if not every:
+            raise OnyxError("There are no worktrees. `onyx ask --worktree` makes one.")
+        typed = (id or "").strip().lower()
+        found = [w for w in every if id is None or typed == w.branch or _begins(w.id, typed)]
+        if len(found) == 1:
+            return found[0]
+        problem = "There are several worktrees" if found else f"There is no worktree {id!r}"
+        raise OnyxError(f"{problem}. Name one of: {', '.join(w.id for w in found or every)}.")
+
+    @contextmanager
+    def using(self, worktree: Worktree) -> Iterator[Worktree]:
+        """Mark it as live, so that nobody else uses, applies or discards it. A crash unmarks it."""
+        from filelock import Timeout
+
+        with ExitStack() as held:
+            try:
+                held.enter_context(self._lock(worktree.id).acquire(timeout=0.2))
+            except Timeout:
+                raise OnyxError(f"Worktree {worktree.id} is in use. End its run first.") from None
+            if worktree not in self.list():
+                raise OnyxError(f"Worktree {worktree.id} has been applied or discarded.")
+            try:
+                yield worktree
+            finally:
+                with suppress(OSError):
+                    folders.mend(worktree)
+
+    def is_live(self, worktree: Worktree) -> bool:
+        from filelock import Timeout
+
+        with suppress(Timeout), self._lock(worktree.id).acquire(timeout=0):
+            return False
+        return True
+
+    def discard(self, worktree: Worktree) -> None:
+        with self.using(worktree), self._alone():
+            self._remove(worktree)
+
+    def offer_leftovers(self, host: Host) -> None:
+        """Ask about the worktrees that no run is using. With nobody to ask, they are named."""
+        if not (left := [worktree for worktree in self.list() if not self.is_live(worktree)]):
+            return
+        found = f"Worktrees left from earlier runs: {', '.join(w.id for w in left)}."
+        match host.choose(found, ["Keep", "Discard all"]):
+            case "Discard all":
+                for worktree in left:
+                    try:
+                        self.discard(worktree)
+                    except OnyxError as error:
+                        host.notify(str(error))
+            case None:
+                host.notify(f"{found} See `onyx worktree --help`.")
+
+    def _remove(self, worktree: Worktree) -> None:
+        folders.remove(checkout_of(self._onyx), worktree)
+        self._record(worktree).path.unlink()
+
+    def _set_strays_aside(self, host: Host) -> None:
+        known = self.list()
+        for folder in sorted((self._root / FOLDER).glob("[!.]*")):
+            stray = worktree_of(self._root, folder.name)
+            if stray not in known and not stray.git_folder.exists():
+                host.notify(f"Git does not know {folder}. It is now {folders.set_aside(folder)}.")
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """One change at a time to the checkout and to the folder of worktrees."""
+        try:
+            with self._lock("all"):
+                yield
+        except OSError as error:
+            raise OnyxError(f"Could not change {error.filename}: {error.strerror}.") from error
+
+    def _lock(self, name: str) -> "BaseFileLock":
+        from filelock import FileLock
+
+        self._records.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._records / f"{name}.lock", thread_local=False)
+
+    def _record(self, worktree: Worktree) -> StoredFile[_Origin]:
+        return StoredFile(self._records / f"{worktree.id}.json", _Origin)
+
+
+def _begins(id: str, typed: str) -> bool:
+    return bool(typed) and id.startswith(typed)

@@ -1,8 +1,9 @@
-"""Asks git questions, in a way that lets nothing in the repository name a program to run."""
+"""Runs git, in a way that lets nothing in the repository name a program to run."""
 
 import os
 import tempfile
 import threading
+from collections.abc import Mapping
 from functools import cached_property
 
 from onyx_kernel import Confinement, Launch, Onyx, OnyxError, Turn
@@ -13,8 +14,16 @@ _OPTIONS = (
     *("-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}"),
     *("-c", "core.quotePath=false", "-c", "core.bigFileThreshold=4m"),
 )
-_ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "ONYX_EMPTY": ""}
-_READ_ONLY = Confinement(network=False, writable=(), required=False)
+_ENVIRONMENT = {
+    "GIT_ALLOW_PROTOCOL": "none",
+    "GIT_NO_LAZY_FETCH": "1",
+    "LANGUAGE": "en",  # `_GITS_OWN_WORDS` must not be translated.
+    "ONYX_NO_FILTER": "",
+    "ONYX_NO_MERGE": "exit 1",  # An empty driver would pass for a merge that went well.
+}
+_GITS_OWN_WORDS = ("warning:", "error:", "hint:")
+_READING = Confinement(network=False, writable=(), required=False)
+_WRITING = Confinement(network=False, required=False)
 
 
 def is_repository(turn: Turn) -> bool:
@@ -22,7 +31,10 @@ def is_repository(turn: Turn) -> bool:
 
 
 class Repository:
-    """The repository at the root of a turn's workspace. Each command gets `seconds` to finish."""
+    """The repository at the root of a turn's workspace. Each command gets `seconds` to finish.
+
+    Hooks, filters and merge drivers never run, and nothing is fetched.
+    """
 
     def __init__(self, onyx: Onyx, turn: Turn, seconds: float = 60) -> None:
         if not is_repository(turn):
@@ -34,7 +46,24 @@ class Repository:
 
     def ask(self, *arguments: str) -> str:
         """What the command prints, up to 32 MB. Use only commands that change nothing."""
-        return self._run([*self._without_filters, *arguments])
+        return self._read([*self._without_drivers, *arguments])
+
+    def change(self, *arguments: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
+        """Run a command that may write. Once it has begun, not even Ctrl-C leaves it half done."""
+        self._cancellation.check()
+        launch = self._launch([*self._without_drivers, *arguments], env or {})
+        with self._onyx.spawn(launch, confine=_WRITING) as child:
+            timer = threading.Timer(self._seconds, child.kill)
+            timer.start()
+            try:
+                output, errors = child.communicate(stdin.encode(errors="surrogateescape"))
+            except KeyboardInterrupt:
+                child.communicate()
+                raise
+            finally:
+                timer.cancel()
+        self._check(child.returncode, errors, harmless=())
+        return output.decode(errors="surrogateescape")
 
     def commit(self, name: str) -> str | None:
         """The id of the commit that `name` stands for, whatever text it is."""
@@ -45,17 +74,21 @@ class Repository:
         return self.commit("HEAD") or self.ask("hash-object", "-t", "tree", "--stdin").strip()
 
     @cached_property
-    def _without_filters(self) -> list[str]:
-        """Git has no switch for all filters, so each is emptied. `-c` would split a name at `=`."""
-        keys = self._run(["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
-        return [f"--config-env={key}=ONYX_EMPTY" for key in keys.split("\0") if key]
+    def _without_drivers(self) -> list[str]:
+        """Git has no switch for them all, so each is replaced. `-c` would split a name at `=`."""
+        pattern = r"^filter\.|^merge\..*\.driver$"
+        keys = self._read(["config", "-z", "--name-only", "--get-regexp", pattern]).split("\0")
+        return [f"--config-env={key}=ONYX_NO_{key.split('.')[0].upper()}" for key in keys if key]
 
-    def _run(self, arguments: list[str]) -> str:
+    def _launch(self, arguments: list[str], env: Mapping[str, str]) -> Launch:
         root = self.workspace.root
-        env = {**_ENVIRONMENT, "GIT_CEILING_DIRECTORIES": str(root.parent)}
-        launch = Launch(["git", *_OPTIONS, *arguments], "git", cwd=root, env=env, foreign=False)
+        env = {**env, **_ENVIRONMENT, "GIT_CEILING_DIRECTORIES": str(root.parent)}
+        return Launch(["git", *_OPTIONS, *arguments], "git", cwd=root, env=env, foreign=False)
+
+    def _read(self, arguments: list[str]) -> str:
+        launch = self._launch(arguments, {})
         with tempfile.TemporaryFile() as errors:
-            with self._onyx.spawn(launch, confine=_READ_ONLY, stderr=errors) as child:
+            with self._onyx.spawn(launch, confine=_READING, stderr=errors) as child:
                 assert child.stdin
                 assert child.stdout
                 child.stdin.close()
@@ -68,11 +101,15 @@ class Repository:
                 finally:
                     timer.cancel()
                     child.kill()
+            self._cancellation.check()
             errors.seek(0)
-            complaint = errors.read(500).decode(errors="replace").strip()
-        self._cancellation.check()
+            self._check(status, errors.read(4096), harmless=_GITS_OWN_WORDS)
+        return output.decode(errors="surrogateescape")
+
+    def _check(self, status: int, errors: bytes, harmless: tuple[str, ...]) -> None:
+        complaint = errors.decode(errors="replace").strip()[:500]
         if status < 0:
             raise OnyxError(f"git was stopped. It may take {self._seconds:g} seconds at most.")
-        if status > 1:  # 1 means that it found nothing.
-            raise OnyxError(f"git failed in {root}: {complaint}")
-        return output.decode(errors="surrogateescape")
+        # From git, 1 is a plain "no". It is also how a sandbox ends that could not start git.
+        if status > 1 or (status == 1 and complaint and not complaint.startswith(harmless)):
+            raise OnyxError(f"git failed in {self.workspace.root}: {complaint}")
