@@ -90,6 +90,20 @@ def test_a_llama_server_router_is_asked_about_its_loaded_model(server, connect):
 
 
 @pytest.mark.parametrize(
+    ("props", "taught"),
+    [
+        ({}, True),
+        ({"chat_template_caps": {"supports_tools": True}}, True),
+        ({"chat_template_caps": {"supports_tools": False}}, False),
+        ({"chat_template_caps": {"supports_tools": False}, "chat_template_tool_use": "x"}, True),
+    ],
+)
+def test_llama_server_tells_whether_the_template_has_tools(server, connect, props, taught):
+    server.routes["/props"] = {"default_generation_settings": {}, **props}
+    assert model_of(connect(server.url)).has_tool_template is taught
+
+
+@pytest.mark.parametrize(
     ("running", "shown", "setting", "window"),
     [
         ([], {}, 0, 8192),

@@ -101,6 +101,10 @@ def test_the_model_and_its_window_are_learned(onyx):
     assert 130e6 < model.parameters < 170e6
 
 
+def test_a_model_without_a_tool_template_is_known_for_one(onyx):
+    assert not onyx.model(onyx.new_turn()).has_tool_template
+
+
 def test_a_question_is_answered_in_pieces(onyx):
     reply = onyx.generate(Prompt("What is the capital of France?", onyx.new_turn(), sampling=BRIEF))
     pieces = list(reply)

@@ -24,6 +24,7 @@ class ExternalBackend:
         self._counted: dict[str, int] = {}
         # Counting shows the server text that is then cut, or only previewed: not for one elsewhere.
         self._exact = profile.kind is Kind.LLAMA_SERVER and not profile.model.remote
+        self._hides_tools = profile.kind is Kind.LLAMA_SERVER and not self.model.has_tool_template
 
     @property
     def model(self) -> Model:
@@ -41,6 +42,11 @@ class ExternalBackend:
 
     def stream(self, request: Request) -> Generator[str | ToolCall | Finish, None, None]:
         host, name = request.prompt.turn.host, self.model.name
+        if request.prompt.tools and not request.prompt.steps and self._hides_tools:
+            host.notify(
+                f"llama-server does not show tools to {name}, whose template has none."
+                " The local engine does."
+            )
         with ExitStack() as waiting, closing(self._pieces(request)) as pieces:
             waiting.enter_context(host.progress(f"Waiting for {name}"))
             silent, thinking = True, False

@@ -73,7 +73,13 @@ def _llama_server(server: Server, listed: list[Json], wanted: str, context_size:
     name, entry = _choose(loaded_first, wanted)
     props = server.fetch("/props?" + urlencode({"model": name}) if "status" in entry else "/props")
     live = count(props, "default_generation_settings", "n_ctx")
-    return _profile(Kind.LLAMA_SERVER, name, live, context_size, count(entry, "meta", "n_params"))
+    profile = _profile(
+        Kind.LLAMA_SERVER, name, live, context_size, count(entry, "meta", "n_params")
+    )
+    # What it can do is told only for the default template, and a model may have a second one.
+    untaught = at(props, "chat_template_caps", "supports_tools") is False
+    taught = not untaught or "chat_template_tool_use" in props
+    return evolve(profile, model=evolve(profile.model, has_tool_template=taught))
 
 
 def _lm_studio(models: list[Json], wanted: str, context_size: int) -> Profile:
@@ -117,12 +123,9 @@ def _ollama_model(name: str, shown: Json, size: int | None, cloud: Address | Non
     parameters = count(facts, "general.parameter_count") or parameters_in(
         text(shown, "details", "parameter_size")
     )
-    return Profile(
-        kind=Kind.OLLAMA,
-        model=Model(name, min(size, trained or size), parameters=parameters),
-        takes_tools=_can(shown, "tools"),
-        forwards_to=cloud,
-    )
+    window = min(size, trained or size)
+    model = Model(name, window, parameters=parameters, has_tool_template=_can(shown, "tools"))
+    return Profile(kind=Kind.OLLAMA, model=model, forwards_to=cloud)
 
 
 def _can(shown: Json, capability: str) -> bool:

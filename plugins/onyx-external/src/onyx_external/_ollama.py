@@ -29,7 +29,7 @@ def body(request: Request, profile: Profile) -> Json:
     }
     # Ollama rejects tools that a model cannot take. A plain question should still be answered;
     # a user who named a mode should hear why it cannot work.
-    if prompt.tools and (profile.takes_tools or prompt.turn.mode):
+    if prompt.tools and (profile.model.has_tool_template or prompt.turn.mode):
         fields["tools"] = _wire.described(prompt.tools)
     return fields
 

@@ -23,6 +23,5 @@ class Profile:
     window_known: bool = True
     settled: bool = True
     """False while the model is not loaded, and its real window cannot be learned yet."""
-    takes_tools: bool = True
     forwards_to: Address | None = None
     """The cloud to which the server passes prompts on."""
