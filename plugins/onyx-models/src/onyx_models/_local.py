@@ -20,7 +20,8 @@ class LocalModels:
 
     def open(self, turn: Turn) -> LocalBackend:
         """The engine, started again if it has crashed or its settings have changed."""
-        from onyx_models._engine.backend import LocalBackend, options_for
+        from onyx_models._engine.backend import LocalBackend
+        from onyx_models._engine.starting import options_for
         from onyx_models._store.choosing import chosen_model
 
         with self._lock:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from onyx_kernel import BackendOffer, Onyx, Setting, StatusItem, hookimpl
+from onyx_kernel import BackendOffer, GgufEmbedder, Onyx, Setting, StatusItem, hookimpl
 from onyx_models import _settings
+from onyx_models._embedder import LocalEmbedder
 from onyx_models._local import LocalModels, model_label
 
 
@@ -15,7 +16,7 @@ def register_settings() -> tuple[Setting[Any], ...]:
 
 @hookimpl
 def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
-    return {LocalModels: lambda: LocalModels(onyx)}
+    return {LocalModels: lambda: LocalModels(onyx), GgufEmbedder: lambda: LocalEmbedder(onyx)}
 
 
 @hookimpl

@@ -63,6 +63,10 @@ class Channel:
             if "done" not in message:
                 self._send({"id": number, "verb": "cancel"})
 
+    def call(self, verb: str, arguments: Mapping[str, object], cancellation: Cancellation) -> Any:
+        *_, last = self.ask(verb, arguments, cancellation)
+        return last["done"]
+
     def close(self) -> None:
         """Give the worker a moment to save its prompt cache and exit."""
         for number in list(self._waiting):

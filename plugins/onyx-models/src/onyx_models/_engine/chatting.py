@@ -1,12 +1,13 @@
 """One loaded model, answering chat requests."""
 
-import codecs
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import llama_cpp as llama
 from jinja2 import TemplateError
 
+from onyx_models._engine.calling.matching import Matchers
+from onyx_models._engine.calling.reply import Reply
 from onyx_models._engine.fast_reading import WORTHWHILE_TOKENS, read_fast
 from onyx_models._engine.loading import load_model, make_context, on_gpu
 from onyx_models._engine.messages import EngineError, Options
@@ -24,6 +25,7 @@ class Engine:
         self._model = load_model(options)
         self.vocabulary = Vocabulary(self._model)
         self._template = self._own_template()
+        self._matchers = Matchers(self.vocabulary, self._template)
         self._sequence = self._new_sequence(options)
         self.cache = PromptCache(options, self._sequence)
 
@@ -31,6 +33,7 @@ class Engine:
         return {
             "window": self._sequence.window,
             "parameters": llama.llama_model_n_params(self._model),
+            "has_tool_template": self._template.has_tools,
         }
 
     def chat(self, request: dict[str, Any], cancelled: Callable[[], bool]) -> Messages:
@@ -67,19 +70,33 @@ class Engine:
     def _write(
         self, request: dict[str, Any], limit: int, cancelled: Callable[[], bool]
     ) -> Generator[dict[str, Any], None, tuple[str, int]]:
-        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        with self._sequence.sampling(request["temperature"], request["repeat_penalty"]) as sample:
-            for written in range(limit):
-                token = sample()
+        reply, sequence = Reply(self._matchers, request["tools"]), self._sequence
+        with (
+            sequence.sampling(request["temperature"], request["repeat_penalty"]) as sample,
+            # A call must repeat paths and code exactly, so nothing in it is penalized.
+            sequence.sampling(request["temperature"], 1.0) as sample_exactly,
+        ):
+            for written in range(1, limit + 1):
+                token = self._pick(sample_exactly, reply) if reply.constrained else sample()
                 if self.vocabulary.ends_reply(token):
-                    return "stop", written
-                if text := decoder.decode(self.vocabulary.decode(token)):
-                    yield {"text": text}
+                    yield from reply.end()
+                    return reply.reason, written - 1
+                yield from reply.take(token)
+                if reply.finished:
+                    return reply.reason, written
                 if cancelled():
                     raise Stopped
-                if written + 1 < limit:
-                    self._sequence.extend([token])
+                if written < limit:
+                    sequence.extend([token])
+        yield from reply.end()
         return "length", limit
+
+    def _pick(self, sample: Callable[[], int], reply: Reply) -> int:
+        """The grammar sees the whole vocabulary only when the first pick breaks it."""
+        if reply.allows(token := sample()):
+            return token
+        self._sequence.keep_only(reply.allowed())
+        return sample()
 
     def _own_template(self) -> ChatTemplate:
         source = llama.llama_model_chat_template(self._model, None)

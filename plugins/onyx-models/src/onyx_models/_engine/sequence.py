@@ -108,6 +108,14 @@ class Sequence:
         finally:
             llama.llama_sampler_free(chain)
 
+    def keep_only(self, allowed: bytes) -> None:
+        """Rule out, for the next pick, each token whose byte is zero."""
+        self._logits()[np.frombuffer(allowed, np.uint8, self._vocabulary_size) == 0] = -np.inf
+
+    def _logits(self) -> Any:
+        pointer = llama.llama_get_logits_ith(self._context, -1)
+        return np.ctypeslib.as_array(pointer, (self._vocabulary_size,))
+
     def _truncate(self, length: int) -> None:
         # Recurrent models cannot forget only an end.
         if not llama.llama_memory_seq_rm(self._memory, 0, length, -1):
@@ -117,7 +125,6 @@ class Sequence:
 
     def _check_logits(self) -> None:
         """A file with a zeroed or garbled part loads well, and then has nothing to say."""
-        pointer = llama.llama_get_logits_ith(self._context, -1)
-        logits = np.ctypeslib.as_array(pointer, (self._vocabulary_size,))
+        logits = self._logits()
         if not logits.max() > logits.min():
             raise EngineError("the model's weights are damaged. Delete the file, and get it again.")

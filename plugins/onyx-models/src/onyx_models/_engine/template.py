@@ -4,19 +4,18 @@ import json
 import re
 import secrets
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from datetime import date
 from typing import Any, NoReturn
 
 from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from onyx_models._engine.calling.describing import OWN_FORMAT, as_plain_turns
+from onyx_models._engine.calling.formats import CallFormat, learn_format, mentions_tools
 from onyx_models._engine.messages import EngineError
 
 _Message = dict[str, Any]
-_TOOLS_AS_TEXT = (
-    "You can use these tools:\n{tools}\nTo use one, reply with only this:\n"
-    '<tool_call>{{"name": "...", "arguments": {{...}}}}</tool_call>'
-)
 
 
 class ChatTemplate:
@@ -36,7 +35,13 @@ class ChatTemplate:
                 "strftime_now": date.today().strftime,
             },
         )
-        self._knows_tools = "tools" in source
+        self.has_tools = False
+        self.call_format: CallFormat | None = None
+        with suppress(EngineError):
+            self.has_tools = mentions_tools(self._render)
+            self.call_format = learn_format(self._render)
+        if not self.has_tools:
+            self.call_format = OWN_FORMAT
         longest_first = sorted(filter(None, controls), key=len, reverse=True)
         control = "|".join(map(re.escape, longest_first)) or "(?!)"
         self._control = re.compile(f"({control})")
@@ -49,8 +54,8 @@ class ChatTemplate:
         A wedge is driven into every control token that the messages spell, and taken out again
         once the rendered text has been split at the real ones.
         """
-        if not self._knows_tools:
-            messages = _with_tools_as_text(messages, tools)
+        if not self.has_tools:
+            messages, tools = _merged(as_plain_turns(messages, tools)), []
         messages, tools = self._wedged([messages, tools])
         try:
             text = self._render(messages, tools)
@@ -58,6 +63,10 @@ class ChatTemplate:
             if messages[0]["role"] != "system":
                 raise
             text = self._render(_merged([{**messages[0], "role": "user"}, *messages[1:]]), tools)
+        return self.pieces(text)
+
+    def pieces(self, text: str) -> Iterator[tuple[str, bool]]:
+        """Text that the template wrote, split at its control tokens."""
         for index, piece in enumerate(self._control.split(text)):
             if piece:
                 yield piece.replace(self._wedge, ""), index % 2 == 1
@@ -77,23 +86,6 @@ class ChatTemplate:
         if isinstance(value, str):
             return self._start_of_control.sub(lambda match: match[0] + self._wedge, value)
         return value
-
-
-def _with_tools_as_text(messages: list[_Message], tools: list[_Message]) -> list[_Message]:
-    """For a template that knows only system, user and assistant text."""
-    plain = []
-    for message in messages:
-        role, text = message["role"], message["content"]
-        for call in message.get("tool_calls", ()):
-            text += f"<tool_call>{_to_json(call['function'])}</tool_call>"
-        if role == "tool":
-            role, text = "user", f"Result of {message.get('name', 'the tool')}:\n{text}"
-        plain.append({"role": role, "content": text})
-    if tools:
-        listed = "\n".join(_to_json(tool["function"]) for tool in tools)
-        offer = {"role": "system", "content": _TOOLS_AS_TEXT.format(tools=listed)}
-        plain.insert(int(plain[0]["role"] == "system"), offer)
-    return _merged(plain)
 
 
 def _merged(messages: list[_Message]) -> list[_Message]:

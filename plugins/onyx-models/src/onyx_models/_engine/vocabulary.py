@@ -24,12 +24,15 @@ class Vocabulary:
 
     def encode(self, text: str) -> list[int]:
         """Plain text: it never yields a control token."""
-        data = text.encode(errors="replace")
-        tokens = (llama.llama_token * (len(data) + 2))()
-        count = llama.llama_tokenize(
-            self._vocab, data, len(data), tokens, len(tokens), False, False
-        )
-        return list(tokens[:count])
+        return self._tokenize(text, framed=False)
+
+    def encode_framed(self, text: str, limit: int) -> list[int]:
+        """Between the marks that the model puts round a text. Past `limit`, it loses its end."""
+        tokens = self._tokenize(text, framed=True)
+        if len(tokens) <= limit:
+            return tokens
+        has_end_mark = tokens[-1] != self.encode(text)[-1]
+        return [*tokens[: limit - 1], tokens[-1]] if has_end_mark else tokens[:limit]
 
     def encode_prompt(self, pieces: Iterable[tuple[str, bool]]) -> list[int]:
         tokens: list[int] = []
@@ -51,6 +54,14 @@ class Vocabulary:
 
     def ends_reply(self, token: int) -> bool:
         return bool(llama.llama_vocab_is_eog(self._vocab, token))
+
+    def _tokenize(self, text: str, *, framed: bool) -> list[int]:
+        data = text.encode(errors="replace")
+        tokens = (llama.llama_token * (len(data) + 4))()
+        count = llama.llama_tokenize(
+            self._vocab, data, len(data), tokens, len(tokens), framed, False
+        )
+        return list(tokens[:count])
 
     def _has(self, token: int, attribute: int) -> bool:
         return bool(llama.llama_vocab_get_attr(self._vocab, token) & attribute)

@@ -10,12 +10,14 @@ from queue import SimpleQueue
 from typing import Any
 
 from onyx_models._engine.chatting import Engine
+from onyx_models._engine.embedding import Embedder
 from onyx_models._engine.messages import EngineError
 from onyx_models._engine.sequence import Stopped
 
 
 class Worker:
     _engine: Engine
+    _embedder: Embedder
 
     def __init__(self) -> None:
         # Native code prints to descriptor 1, so the protocol moves to a copy of it.
@@ -41,6 +43,11 @@ class Worker:
         if request["verb"] == "load":
             self._engine = Engine(request["arguments"])
             yield {"done": self._engine.describe()}
+        elif request["verb"] == "load_embedder":
+            self._embedder = Embedder(request["arguments"])
+            yield {"done": None}
+        elif request["verb"] == "embed":
+            yield {"done": self._embedder.embed(request["arguments"]["texts"], stop.is_set)}
         elif request["verb"] == "close":
             self._engine.cache.save()
             os._exit(0)

@@ -1,0 +1,62 @@
+"""Grammars over one model's tokens."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from onyx_models._engine.calling.formats import Json
+from onyx_models._engine.calling.grammar import call_grammar, quoted
+from onyx_models._engine.messages import EngineError
+from onyx_models._engine.template import ChatTemplate
+from onyx_models._engine.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from llguidance import LLMatcher, LLTokenizer
+
+
+class Matchers:
+    """It costs nothing until a call begins."""
+
+    def __init__(self, vocabulary: Vocabulary, template: ChatTemplate) -> None:
+        self.vocabulary = vocabulary
+        self.form = template.call_format
+        self._template = template
+
+    def begin(self, tools: list[Json], written: bytes = b"") -> "LLMatcher | None":
+        """A matcher that has taken `written`, or `None` if no call goes on like that."""
+        from llguidance import LLMatcher
+
+        assert self.form
+        grammar = call_grammar(self.form, tools, self._literal)
+        matcher = LLMatcher(self._tokenizer, grammar, log_level=0)
+        if matcher.is_error():
+            raise EngineError(f"the tools make no grammar: {matcher.get_error()[:300]}")
+        tokens = self._tokenizer.greedy_tokenize(written.decode(errors="replace"))
+        return matcher if matcher.consume_tokens(tokens) else None
+
+    def _literal(self, text: str) -> str:
+        return " ".join(
+            f"<[{self.vocabulary.controls[piece]}]>" if is_control else quoted(piece)
+            for piece, is_control in self._template.pieces(text)
+        )
+
+    @cached_property
+    def _tokenizer(self) -> "LLTokenizer":
+        from llguidance import LLTokenizer, TokenizerWrapper
+
+        return LLTokenizer(TokenizerWrapper(_Described(self.vocabulary)), slices=[])
+
+
+class _Described:
+    """A vocabulary, in the shape that llguidance reads."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self.bos_token_id = None
+        self.eos_token_id = next(filter(vocabulary.ends_reply, vocabulary.controls.values()))
+        self.special_token_ids = list(vocabulary.controls.values())
+        self.tokens = [vocabulary.decode(token) for token in range(vocabulary.size)]
+        for spelling, token in vocabulary.controls.items():
+            self.tokens[token] = spelling.encode()
+
+    def __call__(self, text: bytes) -> list[int]:
+        return self._vocabulary.encode(text.decode(errors="replace"))

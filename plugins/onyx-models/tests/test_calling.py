@@ -1,0 +1,202 @@
+"""Calls in each kind of format, over a real vocabulary."""
+
+import json
+import random
+import socket
+
+import jsonschema
+import llama_cpp
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from onyx_models._engine.calling.matching import Matchers
+from onyx_models._engine.calling.reply import Reply
+from onyx_models._engine.template import ChatTemplate
+from onyx_models._engine.vocabulary import Vocabulary
+
+TURNS = (
+    "{{ tools | tojson if tools }}{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}"
+    "{% for c in m.tool_calls or [] %}{% set c = c.function %}CALL{% endfor %}<|im_end|>"
+    "{% endfor %}<|im_start|>assistant\n"
+)
+CALLS = {
+    "json": "<tool_call>\n{{ c | tojson }}\n</tool_call>",
+    "bare": '{"name": "{{ c.name }}", "parameters": {{ c.arguments | tojson }}}',
+    "controls": "<issue_start>{{ c.name }}<issue_comment>{{ c.arguments | tojson }}",
+    "tagged": (
+        "<tool_call>\n<function={{ c.name }}>\n{% for k, v in c.arguments.items() %}"
+        "<parameter={{ k }}>\n{{ v if v is string else v | tojson }}\n</parameter>\n{% endfor %}"
+        "</function>\n</tool_call>"
+    ),
+}
+SOURCES = {name: TURNS.replace("CALL", call) for name, call in CALLS.items()}
+SOURCES["own"] = TURNS.replace("{{ tools | tojson if tools }}", "")
+TEXT = {"type": "string"}
+EDIT = {
+    "properties": {"path": TEXT, "new": TEXT, "line": {"type": "integer", "minimum": 1}},
+    "required": ["path", "new"],
+}
+SCHEMAS = [
+    EDIT,
+    {},
+    {"properties": {'a"\\\n/é': {"enum": ["x\\", 'y"']}}, "required": ['a"\\\n/é']},
+    {"properties": {"n": {"type": "number", "exclusiveMinimum": 3, "maximum": 4}}},
+    {
+        "properties": {"tree": {"$ref": "#/$defs/tree"}},
+        "$defs": {"tree": {"type": "array", "items": {"$ref": "#/$defs/tree"}, "maxItems": 2}},
+        "required": ["tree"],
+    },
+    {"properties": {"v": {"oneOf": [{"const": None}, {"type": "boolean"}]}}, "required": ["v"]},
+]
+
+
+@pytest.fixture(scope="module")
+def formats(real_model):
+    params = llama_cpp.llama_model_default_params()
+    params.vocab_only = True
+    model = llama_cpp.llama_model_load_from_file(bytes(real_model), params)
+    vocabulary = Vocabulary(model)
+    templates = {n: ChatTemplate(s, vocabulary.controls, "", "") for n, s in SOURCES.items()}
+    yield {name: (Matchers(vocabulary, t), t) for name, t in templates.items()}
+    llama_cpp.llama_model_free(model)
+
+
+def offer(schema):
+    function = {"name": "edit", "description": "Edits.", "parameters": schema}
+    return [{"type": "function", "function": function}]
+
+
+def spelled(template, arguments, schema=EDIT):
+    """The pieces of a call, as the template shows it to the model afterwards."""
+    call = {"function": {"name": "edit", "arguments": arguments}}
+    turns = [{"role": "user", "content": "Q"}, {"role": "assistant", "content": ""}]
+    turns[1]["tool_calls"] = [call]
+    pieces = list(template.render(turns, offer(schema)))
+    start = next(n for n, (text, _) in enumerate(pieces) if text.startswith("assistant\n"))
+    return [(pieces[start][0].removeprefix("assistant\n"), False), *pieces[start + 1 : -3]]
+
+
+def feed(reply, matchers, pieces):
+    said = []
+    for token in matchers.vocabulary.encode_prompt(pieces):
+        if not reply.allows(token):
+            return [*said, "refused"]
+        said += reply.take(token)
+    return said
+
+
+def written(matchers, pieces, schema=EDIT):
+    reply = Reply(matchers, offer(schema))
+    return [*feed(reply, matchers, pieces), *reply.end()]
+
+
+def text_of(said):
+    return "".join(message["text"] for message in said if "text" in message)
+
+
+@pytest.mark.parametrize("name", SOURCES)
+@settings(max_examples=25)
+@given(st.lists(st.sampled_from([*'a "\\\n\té😀{}<`', "<|im_end|>", "<tool_call>"])).map("".join))
+def test_a_call_that_the_template_writes_is_read_back_exactly(formats, name, text):
+    matchers, template = formats[name]
+    arguments = {"path": "a.py", "new": text, "line": 3}
+    said = written(matchers, spelled(template, arguments))
+    assert said == [{"call": {"name": "edit", "arguments": arguments}}]
+
+
+@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize(
+    "arguments",
+    [{}, {"path": "a", "new": "b", "line": 0}, {"path": "a", "new": "b", "invented": "c"}],
+)
+def test_arguments_that_break_the_schema_cannot_be_written(formats, name, arguments):
+    matchers, template = formats[name]
+    assert written(matchers, spelled(template, arguments)) == ["refused"]
+
+
+@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize("schema", SCHEMAS)
+def test_a_model_that_picks_at_random_still_makes_a_valid_call(formats, name, schema):
+    (matchers, _), chance = formats[name], random.Random(name)
+    form, vocabulary = matchers.form, matchers.vocabulary
+    reply = Reply(matchers, offer(schema))
+    said = feed(reply, matchers, [(form.trigger, form.trigger in vocabulary.controls)])
+    ends = [form.tags.after_value] if form.tags else []
+    endings = [vocabulary.encode(end) for end in (*ends, '"', "]", "}")]
+    while reply.constrained:
+        tokens = chance.choice(endings)
+        if chance.random() < 0.5 or not reply.allows(tokens[0]):
+            tokens = [int(chance.choice(np.flatnonzero(np.frombuffer(reply.allowed(), np.uint8))))]
+        for token in tokens:
+            said += reply.take(token) if reply.constrained and reply.allows(token) else ()
+    [message] = said
+    jsonschema.validate(message["call"]["arguments"], schema)
+
+
+def test_text_around_calls_is_kept_and_a_false_start_is_text(formats):
+    matchers, template = formats["json"]
+    call = spelled(template, {"path": "a", "new": "b"})
+    pieces = [("If a <tool then:\n", False), *call, ("\n", False), *call, ("\nDone <to", False)]
+    said = written(matchers, pieces)
+    assert text_of(said) == "If a <tool then:\nDone <to"
+    assert sum("call" in message for message in said) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("json", "<think>Use <tool_call> here</think>No."), ("bare", 'Write {"name": "shop"}')],
+)
+def test_reasoning_and_json_in_an_answer_start_no_call(formats, name, text):
+    assert text_of(written(formats[name][0], [(text, False)])) == text
+
+
+def test_a_call_that_is_cut_short_yields_nothing(formats):
+    assert written(formats["json"][0], [('<tool_call>\n{"name": "edit", "argu', False)]) == []
+
+
+def test_a_model_without_a_tool_template_may_answer_instead(formats):
+    matchers, _ = formats["own"]
+    assert text_of(written(matchers, [(f"{matchers.form.answer} It is 4.", False)])) == "It is 4."
+    assert written(matchers, [("Sure!", False)]) == ["refused"]
+
+
+def test_a_call_that_breaks_a_keyword_beyond_the_grammar_is_dropped_aloud(formats):
+    matchers, template = formats["json"]
+    schema = {"properties": {"n": {"type": "array", "uniqueItems": True}}}
+    [message] = written(matchers, spelled(template, {"n": [1, 1]}), schema)
+    assert "was dropped" in message["text"]
+
+
+@pytest.mark.parametrize("name", ["json", "tagged", "own"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"type": "nonsense"},
+        {"$ref": "#/missing"},
+        {"pattern": "(("},
+        {"enum": 5, "required": True, "properties": []},
+        json.loads('{"items":' * 200 + "{}" + "}" * 200),
+    ],
+)
+def test_a_broken_schema_leaves_its_tool_usable(formats, name, value):
+    matchers, template = formats[name]
+    said = written(matchers, spelled(template, {"n": 1}), {"properties": {"n": value}})
+    assert said == [{"call": {"name": "edit", "arguments": {"n": 1}}}]
+
+
+def test_a_schema_that_refers_to_a_server_fetches_nothing(formats):
+    matchers, template = formats["json"]
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        schema = {"properties": {"n": {"$ref": f"http://127.0.0.1:{server.getsockname()[1]}/s"}}}
+        assert "call" in written(matchers, spelled(template, {"n": 1}), schema)[0]
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_a_format_that_cannot_be_learned_keeps_its_template_and_gets_no_grammar():
+    source = TURNS.replace("CALL", "<call>{{ c.name }}({{ c.arguments.values() | join(',') }})")
+    template = ChatTemplate(source, [], "", "")
+    assert (template.has_tools, template.call_format) == (True, None)
