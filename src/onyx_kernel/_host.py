@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from onyx_kernel._tool import ToolCall
+    from onyx_kernel._tool import ToolCall, ToolResult
 
 
 class Host:
@@ -27,6 +27,15 @@ class Host:
     def approve(self, call: "ToolCall", question: str, always: Sequence[str]) -> bool | str:
         """Ask whether a tool call may run: no, yes this once, or yes as one of `always` says."""
         return self.confirm(question)
+
+    def tool_started(self, call: "ToolCall") -> None:
+        """A model has made a call. `approve` may follow, and `tool_ended` unless it is stopped."""
+
+    def tool_ended(self, call: "ToolCall", result: "ToolResult") -> None:
+        """The call has run, failed or been refused."""
+        subject = next((v for v in call.arguments.values() if isinstance(v, str)), "")
+        outcome = f": {result.text[:200]}" if result.failed else ""
+        self.notify(f"Tool {call.name}({' '.join(subject[:80].split())}){outcome}")
 
     def notify(self, message: str) -> None:
         """Tell the user something that is not the result, such as a warning."""

@@ -9,16 +9,29 @@ from onyx_agent._mcp import commands as mcp_commands
 from onyx_agent._mcp import settings as mcp_settings
 from onyx_agent._mcp.servers import Servers, mcp_pills
 from onyx_agent._memory import commands as memory_commands
-from onyx_agent._modes import commands as mode_commands
 from onyx_agent._modes import settings as mode_settings
+from onyx_agent._modes.session_modes import SessionModes
 from onyx_agent._permissions import commands as permission_commands
 from onyx_agent._permissions import settings as permission_settings
 from onyx_agent._permissions.bypass import Bypass, bypass_pills
 from onyx_agent._shell import settings as shell_settings
 from onyx_agent._tools import settings as tool_settings
+from onyx_agent._tools.setbacks import Setbacks
 from onyx_agent._worktrees import commands as worktree_commands
 from onyx_agent._worktrees.worktrees import Worktrees
-from onyx_kernel import Onyx, Setting, StatusItem, Tool, ToolCall, Turn, Verdict, hookimpl
+from onyx_chat import Modes
+from onyx_kernel import (
+    Onyx,
+    Prompt,
+    Purpose,
+    Setting,
+    StatusItem,
+    Tool,
+    ToolCall,
+    Turn,
+    Verdict,
+    hookimpl,
+)
 
 
 @hookimpl
@@ -29,20 +42,40 @@ def register_settings() -> list[Setting[Any]]:
 
 @hookimpl
 def register_commands() -> list[click.Command]:
-    owners = (mode_commands, permission_commands, worktree_commands, mcp_commands, memory_commands)
+    owners = (permission_commands, worktree_commands, mcp_commands, memory_commands)
     return [command for owner in owners for command in owner.COMMANDS]
 
 
 @hookimpl
 def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
-    return {Bypass: Bypass, Servers: lambda: Servers(onyx), Worktrees: lambda: Worktrees(onyx)}
+    return {
+        Bypass: Bypass,
+        Modes: lambda: SessionModes(onyx),
+        Servers: lambda: Servers(onyx),
+        Setbacks: Setbacks,
+        Worktrees: lambda: Worktrees(onyx),
+    }
 
 
 @hookimpl
 def register_tools(onyx: Onyx, turn: Turn) -> list[Tool]:
+    from onyx_agent._memory.recalling import memory_tools
     from onyx_agent._shell.tool import shell_tools
+    from onyx_agent._tools.toolbox import file_tools
 
-    return [*shell_tools(onyx, turn), *onyx.get(Servers).tools(turn)]
+    own = [*file_tools(onyx), *shell_tools(onyx, turn), *memory_tools(onyx)]
+    return [*own, *onyx.get(Servers).tools(turn)]
+
+
+@hookimpl
+def on_prompt(onyx: Onyx, prompt: Prompt) -> None:
+    from onyx_agent._memory.recalling import memory_context
+    from onyx_agent._modes.briefing import brief
+
+    if prompt.purpose is Purpose.TURN:
+        prompt.context += memory_context(onyx)
+        if prompt.tools:
+            brief(prompt)
 
 
 @hookimpl

@@ -1,9 +1,12 @@
 """Conversations about your code."""
 
+from onyx_chat._apply.revision import Revision
 from onyx_chat._changes.change import Change
 from onyx_chat._changes.pending import PendingChanges
 from onyx_chat._conversation.answer import Answer
 from onyx_chat._conversation.conversation import Conversation
+from onyx_chat._conversation.modes import Modes
+from onyx_chat._conversation.sessions import SavedSession
 from onyx_chat._git.repository import Repository
 from onyx_chat._merge import MergeRefused, merge_edit
 
@@ -12,7 +15,10 @@ __all__ = [
     "Change",
     "Conversation",
     "MergeRefused",
+    "Modes",
     "PendingChanges",
     "Repository",
+    "Revision",
+    "SavedSession",
     "merge_edit",
 ]

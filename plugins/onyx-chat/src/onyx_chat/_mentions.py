@@ -8,7 +8,6 @@ from attrs import frozen
 
 from onyx_kernel import OnyxError, Turn
 
-ATTACHED = 100
 MAX_MENTIONS = 200
 _MAX_WORDS_IN_A_PATH = 8
 _MENTION = re.compile(r"""(?<![\w@./\\-])@(?:(["'`])([^\n]{1,1024}?)\1|(?=([^\s][^\n]{0,1024})))""")

@@ -57,4 +57,4 @@ def on_prompt(onyx: Onyx, prompt: Prompt) -> None:
 
 @hookimpl
 def status_items(onyx: Onyx) -> list[StatusItem]:
-    return changes_commands.pending_pills(onyx)
+    return [*onyx.get(Current).mode_pills(), *changes_commands.pending_pills(onyx)]

@@ -1,5 +1,45 @@
-"""Commands."""
+"""`onyx memory`. What was saved can be read and deleted whatever the licence."""
 
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from onyx_agent._memory.notes import INDEX, Memory
+from onyx_kernel import Onyx
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def memory(context: click.Context) -> None:
+    """Print the notes that the agent has saved about this project."""
+    if context.invoked_subcommand is None:
+        saved, host = Memory(context.obj), context.obj.host
+        if notes := saved.notes():
+            files = [(INDEX, saved.index()), *((note.name, note.text) for note in notes)]
+            host.show("\n".join(f"== {name} ==\n{text}" for name, text in files))
+        else:
+            host.notify("The agent has saved no notes about this project.")
+
+
+@memory.command("list")
+@click.pass_obj
+def list_(onyx: Onyx) -> None:
+    """Print the index."""
+    onyx.host.show(Memory(onyx).read(INDEX))
+
+
+@memory.command()
+@click.argument("name")
+@click.pass_obj
+def show(onyx: Onyx, name: str) -> None:
+    """Print one note."""
+    onyx.host.show(Memory(onyx).read(name))
+
+
+@memory.command()
+@click.argument("name")
+@click.pass_obj
+def delete(onyx: Onyx, name: str) -> None:
+    """Delete one note."""
+    onyx.host.notify(f"Deleted {Memory(onyx).delete(name)}.")
+
+
+COMMANDS = (memory,)

@@ -11,6 +11,11 @@ def pending_changes(onyx: Onyx, workspace: Workspace) -> PendingChanges:
     return onyx.get(PendingChanges).at(workspace)
 
 
+def pending_view(onyx: Onyx, turn: Turn) -> Workspace:
+    """The turn's files as they would be after a Keep."""
+    return onyx.get(PendingChanges).view(turn.workspace)
+
+
 def settle_pending(onyx: Onyx, turn: Turn) -> None:
     """A command would run against old code, so ask to Keep first. Raises `Refused` on a no."""
     pending = pending_changes(onyx, turn.workspace)

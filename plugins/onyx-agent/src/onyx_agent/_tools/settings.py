@@ -1,7 +1,17 @@
-"""Settings."""
+"""The commands that check an edit."""
 
-from typing import Any
+from onyx_kernel import Scope, Setting
 
-from onyx_kernel import Setting
-
-ALL: tuple[Setting[Any], ...] = ()
+LINT_COMMAND = Setting(
+    "onyxcode.agent.lintCommand",
+    "",
+    "Run after each edit, so that the model hears of failures. {path} stands for the file.",
+    workspace=Scope.TRUSTED,
+)
+TEST_COMMAND = Setting(
+    "onyxcode.agent.testCommand",
+    "",
+    "Run after each edit that passes the lint command. {path} stands for the file.",
+    workspace=Scope.TRUSTED,
+)
+ALL = (LINT_COMMAND, TEST_COMMAND)

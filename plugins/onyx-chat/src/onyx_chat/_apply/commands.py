@@ -27,7 +27,7 @@ def apply(onyx: Onyx, block: int | None, files: tuple[str, ...], force: bool) ->
 
     The reply is read from a pipe. In a chat, or with no pipe, it is the session's last.
     """
-    from onyx_chat._apply.staging import stage_reply
+    from onyx_chat._apply.staging import review_hint, stage_reply
 
     current = onyx.get(Current)
     if current.in_chat or sys.stdin.isatty():
@@ -38,7 +38,10 @@ def apply(onyx: Onyx, block: int | None, files: tuple[str, ...], force: bool) ->
     if files:
         located = (onyx.workspace.locate(onyx.folder / file) for file in files)
         origin = evolve(origin, mentioned=tuple(located))
-    staged = stage_reply(onyx, onyx.new_turn(), text, origin, only=block, force=force)
+    turn = evolve(onyx.new_turn(), workspace=current.workspace())
+    staged = stage_reply(onyx, turn, text, origin, only=block, force=force)
+    if staged.changes:
+        onyx.host.notify(review_hint(onyx, turn))
     _check(onyx, staged)
 
 

@@ -16,7 +16,7 @@ def unredacted(text: str, original: str) -> str:
     if not (markers := _MARKER.findall(text)):
         return text
     if len(markers) > _MOST_MARKERS:
-        raise OnyxError(f"The block has over {_MOST_MARKERS} <REDACTED:...> markers.")
+        raise OnyxError(f"The edit has over {_MOST_MARKERS} <REDACTED:...> markers.")
     lines = original.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
     known = {line.strip() for line in _with_keys_joined(lines)}
     return "\n".join(_restored(line, known) for line in text.split("\n"))
@@ -49,7 +49,7 @@ def _restored(line: str, known: set[str]) -> str:
         matches = [candidate for candidate in matches if any(parts) and "\n" not in candidate]
     if len(matches) != 1 or _is_part_of_a_key(matches[0]):
         raise OnyxError(
-            f"The block has {marker[0]} in place of a real value, and no single line of the file"
+            f"The edit has {marker[0]} in place of a real value, and no single line of the file"
             " matches it. Make this edit by hand."
         )
     return line.replace(shown, matches[0])

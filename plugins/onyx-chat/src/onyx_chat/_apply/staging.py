@@ -1,7 +1,6 @@
 """Stages the edits that a reply proposes, and tells the user."""
 
 import os
-import re
 from collections.abc import Mapping
 from types import MappingProxyType
 
@@ -11,16 +10,17 @@ from onyx_chat._apply.blocks import Block, code_blocks
 from onyx_chat._apply.destructive import danger_in
 from onyx_chat._apply.origin import Origin
 from onyx_chat._apply.patches import Patch
+from onyx_chat._apply.paths import check_writable, writable_path
 from onyx_chat._apply.rewriting import Draft, rewritten
 from onyx_chat._apply.routing import Routed, Router
+from onyx_chat._apply.settings import APPLY_MODE
 from onyx_chat._changes.change import Change
 from onyx_chat._changes.disk import text_of
 from onyx_chat._changes.pending import PendingChanges
-from onyx_kernel import Event, Onyx, OnyxError, Refused, Turn, Workspace
+from onyx_chat._conversation.session import Exchange
+from onyx_kernel import Event, Onyx, OnyxError, Refused, ToolCall, Turn, Workspace
 
 MOST_BLOCKS = 200
-_UNWRITABLE = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
-_ODD_PATH = re.compile(r"[\x00-\x1f\x7f<>|?*\ud800-\udfff]|^~|^[A-Za-z]:|/$|(?:^|/)path/to/")
 
 
 @frozen
@@ -36,6 +36,18 @@ class Staged:
     refusals: list[Refusal] = field(factory=list)
     unchanged: list[str] = field(factory=list)
     """Files that already are as the reply would have them."""
+
+
+def stage_blocks(onyx: Onyx, turn: Turn, exchange: Exchange, bases: Mapping[str, str]) -> Staged:
+    """At the end of a turn, unless it was stopped, is a plan, or the user wants to be asked."""
+    if exchange.finish_reason == "cancelled":
+        return Staged()
+    is_manual = onyx.settings[APPLY_MODE] == "manual" and not exchange.origin.target
+    if not is_manual and turn.mode != "plan":
+        return stage_reply(onyx, turn, exchange.reply, exchange.origin, bases)
+    if "```" in exchange.reply:
+        turn.host.notify("`/apply` stages the reply's code blocks, and `/apply N` one.")
+    return Staged()
 
 
 def stage_reply(
@@ -65,6 +77,9 @@ def stage_reply(
             if draft.text == draft.base:
                 staged.unchanged.append(path)
                 continue
+            if turn.mode == "auto" and draft.base is None:
+                _create(onyx, turn, draft)
+                continue
             if not force:
                 _guard(onyx, turn, draft)
             change = pending.stage(path, draft.text, base=draft.base)
@@ -78,8 +93,6 @@ def stage_reply(
             turn.host.notify(_announcement(change, origin.light and draft.replaced))
     for refusal in staged.refusals:
         turn.host.notify(f"Not staged: {refusal.path}. {refusal.reason}")
-    if staged.changes:
-        turn.host.notify("Read it with `changes diff`, then `changes keep` or `changes discard`.")
     return staged
 
 
@@ -113,12 +126,7 @@ def _by_file(
 
 
 def _located(workspace: Workspace, edit: Routed) -> str:
-    name = workspace.locate(edit.path)
-    file = workspace.root / name
-    if _ODD_PATH.search(edit.path) and not workspace.is_file(name):
-        raise Refused("That is not a path for a file in this project.")
-    if os.path.isdir(file) or any(map(os.path.isfile, file.parents)):
-        raise Refused("A folder is in its place, or a file is in the place of its folder.")
+    name = writable_path(workspace, edit.path)
     deletes = isinstance(edit.content, Patch) and edit.content.deletes
     if deletes and os.path.islink(workspace.root / edit.path):
         raise Refused("It is a link. Delete it by hand.")
@@ -130,9 +138,25 @@ def _drafted(seen: Workspace, path: str, edits: list[Routed], origin: Origin, fo
     draft = Draft(path, base, base)
     for edit in edits:
         draft = rewritten(draft, edit.content, origin, force)
-    if _UNWRITABLE.search(draft.text or ""):
-        raise OnyxError("The block is not valid Unicode.")
+    check_writable(draft.text or "")
     return draft
+
+
+def _create(onyx: Onyx, turn: Turn, draft: Draft) -> None:
+    """Auto makes new files unasked. It goes through the tool, so that the permissions apply."""
+    result = onyx.call_tool(
+        ToolCall("write_file", {"path": draft.path, "content": draft.text}), turn
+    )
+    if result.failed:
+        raise Refused(result.text)
+    turn.host.notify(result.text)
+
+
+def review_hint(onyx: Onyx, turn: Turn) -> str:
+    hint = "Read it with `changes diff`, then `changes keep` or `changes discard`."
+    if (root := turn.workspace.root) != onyx.workspace.root:
+        return f"{hint} From a shell, add `--worktree {root.name}`."
+    return hint
 
 
 def _guard(onyx: Onyx, turn: Turn, draft: Draft) -> None:

@@ -10,7 +10,7 @@ from onyx_chat._apply.languages import OPEN_ENDED, language_of_file
 from onyx_chat._changes.disk import text_of
 from onyx_chat._changes.lines import lines_of
 from onyx_chat._changes.pending import PendingChanges
-from onyx_chat._mentions import ATTACHED
+from onyx_chat._project.attaching import ATTACHED
 from onyx_kernel import Context, Onyx, OnyxError, Turn
 
 _SPEC = re.compile(r"(.+):(\d{1,9})(?:[-:,](\d{1,9}))?")

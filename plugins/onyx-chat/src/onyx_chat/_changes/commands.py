@@ -9,12 +9,14 @@ import click
 
 from onyx_chat._changes.change import Change
 from onyx_chat._changes.pending import PendingChanges
+from onyx_chat._conversation.current import Current
 from onyx_kernel import Onyx, OnyxError, StatusItem
 
 _GLYPHS = {"added": "+", "modified": "~", "deleted": "-", "conflict": "!"}
 _NONE = "There are no pending changes."
 
 _paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
+_worktree = click.option("--worktree", metavar="ID", help="The changes in this worktree.")
 _hunks = click.option(
     "--hunk", "hunks", type=int, multiple=True, metavar="N", help="Only this hunk of the diff."
 )
@@ -30,11 +32,13 @@ def changes(context: click.Context) -> None:
 
 @changes.command("list")
 @_paths
+@_worktree
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 @click.pass_obj
-def list_(onyx: Onyx, paths: Sequence[str], as_json: bool) -> None:
+def list_(onyx: Onyx, paths: Sequence[str], worktree: str | None, as_json: bool) -> None:
     """List the pending changes."""
-    found = onyx.get(PendingChanges).list(*_located(onyx, paths))
+    pending, located = _addressed(onyx, paths, worktree)
+    found = pending.list(*located)
     if as_json:
         onyx.host.show(json.dumps([{"path": c.path, "status": c.status} for c in found]), "json")
     elif found:
@@ -45,10 +49,11 @@ def list_(onyx: Onyx, paths: Sequence[str], as_json: bool) -> None:
 
 @changes.command()
 @_paths
+@_worktree
 @click.pass_obj
-def diff(onyx: Onyx, paths: Sequence[str]) -> None:
+def diff(onyx: Onyx, paths: Sequence[str], worktree: str | None) -> None:
     """Show what a Keep would do, in numbered hunks."""
-    found = _selected(onyx, paths)
+    _, found = _selected(onyx, paths, worktree)
     for change in found:
         _show(onyx, change)
     if not found:
@@ -57,47 +62,52 @@ def diff(onyx: Onyx, paths: Sequence[str]) -> None:
 
 @changes.command()
 @_paths
+@_worktree
 @_hunks
 @click.pass_obj
-def keep(onyx: Onyx, paths: Sequence[str], hunks: Sequence[int]) -> None:
+def keep(onyx: Onyx, paths: Sequence[str], worktree: str | None, hunks: Sequence[int]) -> None:
     """Write pending changes to disk."""
-    pending, found = onyx.get(PendingChanges), _selected(onyx, paths)
+    pending, found = _selected(onyx, paths, worktree)
     if hunks:
         pending.keep_hunks(_single(found), hunks)
     else:
-        found = pending.keep(*_located(onyx, paths))
+        found = pending.keep(*_addressed(onyx, paths, worktree)[1])
     _tell(onyx, "Kept", found, hunks)
 
 
 @changes.command()
 @_paths
+@_worktree
 @_hunks
 @click.pass_obj
-def discard(onyx: Onyx, paths: Sequence[str], hunks: Sequence[int]) -> None:
+def discard(onyx: Onyx, paths: Sequence[str], worktree: str | None, hunks: Sequence[int]) -> None:
     """Drop pending changes."""
-    pending, found = onyx.get(PendingChanges), _selected(onyx, paths)
+    pending, found = _selected(onyx, paths, worktree)
     if hunks:
         pending.discard_hunks(_single(found), hunks)
     else:
-        found = pending.discard(*_located(onyx, paths))
+        found = pending.discard(*_addressed(onyx, paths, worktree)[1])
     _tell(onyx, "Discarded", found, hunks)
 
 
 @changes.command()
 @_paths
+@_worktree
 @click.pass_obj
-def undo(onyx: Onyx, paths: Sequence[str]) -> None:
+def undo(onyx: Onyx, paths: Sequence[str], worktree: str | None) -> None:
     """Reverse the latest Keep. Later work is never overwritten."""
-    names = onyx.get(PendingChanges).undo(*_located(onyx, paths))
+    pending, located = _addressed(onyx, paths, worktree)
+    names = pending.undo(*located)
     onyx.host.notify(f"Undid the Keep of {', '.join(names)}.")
 
 
 @changes.command()
 @_paths
+@_worktree
 @click.pass_obj
-def review(onyx: Onyx, paths: Sequence[str]) -> None:
+def review(onyx: Onyx, paths: Sequence[str], worktree: str | None) -> None:
     """Keep or discard each hunk in turn."""
-    pending, found = onyx.get(PendingChanges), _selected(onyx, paths)
+    pending, found = _selected(onyx, paths, worktree)
     for path in [change.path for change in found]:
         number = 1
         # A hunk that is settled leaves the change, and the next one takes its number.
@@ -120,29 +130,36 @@ def review(onyx: Onyx, paths: Sequence[str]) -> None:
 
 def pending_pills(onyx: Onyx) -> list[StatusItem]:
     with suppress(OnyxError):  # With AI off no file can be read, and another pill says so.
-        if count := len(onyx.get(PendingChanges).list()):
+        if count := len(_addressed(onyx, (), None)[0].list()):
             return [StatusItem("changes", f"Changes: {count} pending")]
     return []
 
 
-def _located(onyx: Onyx, paths: Sequence[str]) -> list[Path]:
-    """From the current folder; or from the root, as `changes list` prints them."""
+def _addressed(
+    onyx: Onyx, paths: Sequence[str], worktree: str | None
+) -> tuple[PendingChanges, list[Path]]:
+    """A path is from the current folder; or from the root, as `changes list` prints it."""
+    workspace = onyx.get(Current).workspace(worktree)
+    pending = onyx.get(PendingChanges).at(workspace)
+    folder = workspace.root / onyx.folder.relative_to(onyx.workspace.root)
 
     def locate(path: str) -> Path:
-        near, far = onyx.folder / path, onyx.workspace.root / path
-        if onyx.workspace.is_visible(near) and not near.exists():
-            return near if onyx.get(PendingChanges).list(near) else far
+        near, far = folder / path, workspace.root / path
+        if workspace.is_visible(near) and not near.exists():
+            return near if pending.list(near) else far
         return near
 
-    return [locate(path) for path in paths]
+    return pending, [locate(path) for path in paths]
 
 
-def _selected(onyx: Onyx, paths: Sequence[str]) -> list[Change]:
-    pending, located = onyx.get(PendingChanges), _located(onyx, paths)
+def _selected(
+    onyx: Onyx, paths: Sequence[str], worktree: str | None
+) -> tuple[PendingChanges, list[Change]]:
+    pending, located = _addressed(onyx, paths, worktree)
     for typed, path in zip(paths, located, strict=True):
         if not pending.list(path):
             raise OnyxError(f"{typed} has no pending change. See `changes list`.")
-    return pending.list(*located)
+    return pending, pending.list(*located)
 
 
 def _single(found: list[Change]) -> Change:

@@ -9,25 +9,43 @@ from onyx_chat._commands.stdin import piped_text, read_stdin
 from onyx_chat._conversation.answer import Answer
 from onyx_chat._conversation.conversation import Conversation
 from onyx_chat._conversation.current import Current
-from onyx_chat._mentions import ATTACHED
+from onyx_chat._conversation.modes import MODES, Modes, required_modes
 from onyx_kernel import Context, Onyx, OnyxError, Request
 
 _continuing = click.option(
     "--continue", "-c", "resume", is_flag=True, help="Go on with the latest session."
+)
+_mode = click.option(
+    "--mode",
+    type=click.Choice(list(MODES), case_sensitive=False),
+    help="How much the agent may do unasked.",
+)
+_worktree = click.option(
+    "--worktree", is_flag=True, help="Work on a copy of the branch; in Auto mode, unless told."
 )
 
 
 @click.command()
 @click.argument("text", nargs=-1, required=True)
 @_continuing
+@_mode
+@_worktree
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object at the end.")
 @click.option("--show-prompt", is_flag=True, help="Also print the prompt as sent, to stderr.")
 @click.option("--stdin", "wait", is_flag=True, help="Wait for piped input, however long it takes.")
 @click.pass_obj
 def ask(
-    onyx: Onyx, text: tuple[str, ...], resume: bool, as_json: bool, show_prompt: bool, wait: bool
+    onyx: Onyx,
+    text: tuple[str, ...],
+    resume: bool,
+    mode: str | None,
+    worktree: bool,
+    as_json: bool,
+    show_prompt: bool,
+    wait: bool,
 ) -> None:
     """Ask one question. @path attaches a file, and so does a pipe."""
+    from onyx_chat._project.attaching import ATTACHED
 
     def show_request(request: Request) -> None:
         onyx.host.notify("\n".join(f"[{m.role}]\n{m.text}\n" for m in request.messages))
@@ -35,8 +53,14 @@ def ask(
     if not (question := " ".join(text).strip()):
         raise click.UsageError("The question is empty.")
     piped = read_stdin() if wait else piped_text(onyx.host)
-    answer = (Conversation.latest(onyx) if resume else Conversation(onyx)).ask(
+    conversation = Conversation.latest(onyx) if resume else Conversation(onyx)
+    if worktree:
+        conversation.choose_mode(mode or "auto", worktree=True)
+    elif mode:
+        required_modes(onyx)
+    answer = conversation.ask(
         question,
+        turn=onyx.new_turn(mode=mode),
         attachments=[Context("stdin", piped, priority=ATTACHED)] if piped.strip() else [],
         stream=not as_json,
         on_request=show_request if show_prompt else None,
@@ -47,9 +71,11 @@ def ask(
 
 @click.command()
 @_continuing
+@_mode
+@_worktree
 @click.option("--resume", "session", metavar="ID", help="Go on with this session.")
 @click.pass_obj
-def chat(onyx: Onyx, resume: bool, session: str | None) -> None:
+def chat(onyx: Onyx, resume: bool, mode: str | None, worktree: bool, session: str | None) -> None:
     """Talk about your code."""
     from onyx_chat._terminal.loop import run_chat
 
@@ -57,6 +83,10 @@ def chat(onyx: Onyx, resume: bool, session: str | None) -> None:
     current.in_chat = True
     if session or not resume:
         current.conversation = Conversation(onyx, session)
+    if modes := onyx.find(Modes):
+        modes.offer_leftovers(onyx.host)
+    if mode or worktree:
+        current.conversation.choose_mode(mode or "auto", worktree=worktree)
     run_chat(onyx)
 
 
@@ -67,11 +97,12 @@ def tests(onyx: Onyx, selection: str) -> None:
     """Stage a test file for a file, or for lines such as 10-40."""
     from onyx_chat._apply.wanted_tests import tests_request
 
-    current, turn = onyx.get(Current), onyx.new_turn()
-    question, code, path = tests_request(onyx, turn, selection)
+    current = onyx.get(Current)
     conversation = current.conversation if current.in_chat else Conversation(onyx)
-    if not conversation._take_turn(question, [code], turn, path).changes:
-        raise OnyxError(f"The reply held no tests that could be staged in {path}.")
+    with conversation._working(None) as turn:
+        question, code, path = tests_request(onyx, turn, selection)
+        if not conversation._take_turn(question, [code], turn, path).changes:
+            raise OnyxError(f"The reply held no tests that could be staged in {path}.")
 
 
 def _summary(answer: Answer) -> dict[str, Any]:

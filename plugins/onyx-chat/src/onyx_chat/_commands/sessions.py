@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import click
+from attrs import asdict
 
 from onyx_chat._conversation.conversation import Conversation
 from onyx_chat._conversation.current import Current
@@ -41,10 +42,7 @@ def sessions(context: click.Context) -> None:
 @click.pass_obj
 def list_sessions(onyx: Onyx, as_json: bool) -> None:
     """List them, the most recently used first."""
-    rows = [
-        {"id": id, "started": s.started, "turns": len(s.exchanges), "title": s.title}
-        for id, s in Sessions(onyx).readable().items()
-    ]
+    rows = [asdict(session) for session in Conversation.saved(onyx)]
     if as_json:
         onyx.host.show(json.dumps(rows), "json")
     elif rows:

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from attrs import evolve
 
 from onyx_chat import _settings
 from onyx_chat._apply.origin import Origin
-from onyx_chat._apply.settings import APPLY_MODE
 from onyx_chat._changes.pending import PendingChanges
 from onyx_chat._conversation import continuing, summary
 from onyx_chat._conversation.answer import Answer
+from onyx_chat._conversation.modes import Modes, required_modes
 from onyx_chat._conversation.record import Record, answer_of
 from onyx_chat._conversation.session import Exchange, Session, new_id
-from onyx_chat._conversation.sessions import Sessions
+from onyx_chat._conversation.sessions import SavedSession, Sessions
 from onyx_chat._conversation.tool_loop import ToolLoop
 from onyx_kernel import Cancelled, Context, Message, Onyx, OnyxError, Refused, Request, Turn
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
+    from onyx_chat._changes.change import Change
     from onyx_chat._conversation.drafting import Draft
 
 _ENDINGS = {
@@ -46,6 +49,30 @@ class Conversation:
         """The project's most recently used session, or a new one if it has none."""
         return cls(onyx, next(iter(Sessions(onyx).ids()), None))
 
+    @staticmethod
+    def saved(onyx: Onyx) -> list[SavedSession]:
+        """The project's sessions, the most recently used first."""
+        sessions = Sessions(onyx).readable().items()
+        return [SavedSession(id, s.started, len(s.exchanges), s.title) for id, s in sessions]
+
+    @property
+    def mode(self) -> str | None:
+        """`plan`, `ask`, `edit` or `auto`. `None` without onyx-agent."""
+        modes = self._onyx.find(Modes)
+        return modes.mode(self.id) if modes else None
+
+    def choose_mode(self, mode: str, *, worktree: bool = False) -> None:
+        """For this session's turns from now on. `worktree` moves it to one, which Auto needs."""
+        turn = self._onyx.new_turn(session=self.id, mode=mode)
+        required_modes(self._onyx).choose(turn, worktree=worktree)
+
+    @property
+    def changes(self) -> PendingChanges:
+        """Those that wait where this session works: in its worktree, or else in the checkout."""
+        modes = self._onyx.find(Modes)
+        workspace = modes.workspace(self.id) if modes else self._onyx.workspace
+        return self._onyx.get(PendingChanges).at(workspace)
+
     def history(self) -> list[Message]:
         """The earlier messages that the next question will carry."""
         return self._read().history()
@@ -64,29 +91,32 @@ class Conversation:
         The reply goes to the turn's host as it arrives, unless `stream` is false. `on_request`
         sees each request just before the model does.
         """
-        return self._take_turn(question, attachments, turn, stream=stream, on_request=on_request)
+        with self._working(turn) as own:
+            return self._take_turn(question, attachments, own, stream=stream, on_request=on_request)
 
     def retry(self, question: str | None = None, *, turn: Turn | None = None) -> Answer:
         """Take the last turn again, with a new `question` if one is given.
 
         The pending changes that it began are discarded.
         """
-        last, turn = self._last(), turn or self._onyx.new_turn()
+        last = self._last()
         if (session := self._read()).summarized == len(session.exchanges):
             raise OnyxError("The last turn has been summarized. Ask it as a new question.")
-        pending = self._onyx.get(PendingChanges).at(turn.workspace)
-        if paths := [change.path for change in pending.list() if change.path in last.staged]:
-            pending.discard(*paths)
-            turn.host.notify(f"Discarded the last reply's change to {', '.join(paths)}.")
-        question = question or last.question
-        return self._take_turn(question, last.attachments, turn, last.origin.target, replacing=last)
+        with self._working(turn) as own:
+            pending = self._pending(own)
+            if paths := [change.path for change in pending.list() if change.path in last.staged]:
+                pending.discard(*paths)
+                own.host.notify(f"Discarded the last reply's change to {', '.join(paths)}.")
+            question, target = question or last.question, last.origin.target
+            return self._take_turn(question, last.attachments, own, target, replacing=last)
 
     def continue_reply(self, *, turn: Turn | None = None) -> Answer:
         """Ask for the rest of a reply that was cut off or stopped."""
         last = self._last()
         if last.finish_reason == "stop" or not last.answered:
             raise OnyxError("The last reply was not cut off, so there is nothing to continue.")
-        return self._take_turn(continuing.GO_ON, (), turn, last.origin.target)
+        with self._working(turn) as own:
+            return self._take_turn(continuing.GO_ON, (), own, last.origin.target)
 
     def summarize(self, *, turn: Turn | None = None) -> str:
         """Replace all turns but the last with a summary, and return it."""
@@ -98,13 +128,15 @@ class Conversation:
 
     def preview(self, question: str = "", *, turn: Turn | None = None) -> Request:
         """What asking `question` would send."""
-        return self._onyx.preview(self._draft(self._read(), question, (), self._own(turn)).prompt)
+        with self._working(turn) as own:
+            draft = self._draft(self._read(), question, (), self._viewing(own))
+            return self._onyx.preview(draft.prompt)
 
     def _take_turn(
         self,
         question: str,
         attachments: Sequence[Context],
-        turn: Turn | None,
+        turn: Turn,
         target: str | None = None,
         *,
         replacing: Exchange | None = None,
@@ -113,10 +145,10 @@ class Conversation:
     ) -> Answer:
         if not self._onyx.settings[_settings.ENABLED]:
             raise Refused(f"Chat is off: {_settings.ENABLED.key} is false.")
-        turn, session = self._own(turn), self._read()
+        session = self._read()
         if replacing:
             session.exchanges.pop()
-        draft = self._draft(session, question, attachments, turn)
+        draft = self._draft(session, question, attachments, self._viewing(turn))
         draft.prompt.history = self._with_room(session, draft).history()
         record = Record(
             id=replacing.id if replacing else new_id(),
@@ -130,7 +162,9 @@ class Conversation:
             if on_request:
                 on_request(request)
 
-        loop = ToolLoop(self._onyx, turn.host.stream if stream else "".join, before_each)
+        show = turn.host.stream if stream else "".join
+        loop = ToolLoop(self._onyx, partial(self._viewing, turn), show, before_each)
+        before = self._pending(turn).list()
         try:
             loop.run(draft.prompt)
         finally:
@@ -138,7 +172,7 @@ class Conversation:
                 self._save(record.exchange(loop))
         if ending := _ENDINGS.get(loop.finish_reason):
             turn.host.notify(ending)
-        return answer_of(loop, self._stage(record.exchange(loop), draft))
+        return answer_of(loop, self._stage(record.exchange(loop), draft, turn, before))
 
     def _draft(
         self, session: Session, question: str, attachments: Sequence[Context], turn: Turn
@@ -174,28 +208,34 @@ class Conversation:
         turn.host.notify(f"The model now reads a summary in place of {end} earlier turn(s).")
         return evolve(session, summary=text, summarized=end)
 
-    def _stage(self, exchange: Exchange, draft: Draft) -> dict[str, str]:
-        from onyx_chat._apply.staging import stage_reply
+    def _stage(
+        self, exchange: Exchange, draft: Draft, turn: Turn, before: list[Change]
+    ) -> dict[str, str]:
+        """Stage the reply's code blocks. The result also has what its tools have staged."""
+        from onyx_chat._apply.staging import review_hint, stage_blocks
 
-        turn = draft.prompt.turn
-        if exchange.finish_reason == "cancelled":
-            return {}
-        if self._onyx.settings[APPLY_MODE] == "manual" and not exchange.origin.target:
-            if "```" in exchange.reply:
-                turn.host.notify("`/apply` stages the reply's code blocks, and `/apply N` one.")
-            return {}
-        before = {c.path for c in self._onyx.get(PendingChanges).at(turn.workspace).list()}
-        staged = stage_reply(self._onyx, turn, exchange.reply, exchange.origin, draft.files)
-        changes = {change.path: change.status for change in staged.changes}
-        if begun := tuple(path for path in changes if path not in before):
+        blocks = stage_blocks(self._onyx, turn, exchange, draft.files).changes
+        earlier = {change.path: change.new for change in before}
+        fresh = [c for c in self._pending(turn).list() if (c.path, c.new) not in earlier.items()]
+        if changes := {change.path: change.status for change in [*blocks, *fresh]}:
+            turn.host.notify(review_hint(self._onyx, turn))
+        if begun := tuple(path for path in changes if path not in earlier):
             self._save(evolve(exchange, staged=begun))
         return changes
 
+    def _pending(self, turn: Turn) -> PendingChanges:
+        return self._onyx.get(PendingChanges).at(turn.workspace)
+
     def _own(self, turn: Turn | None) -> Turn:
+        return evolve(turn or self._onyx.new_turn(), session=self.id)
+
+    def _working(self, turn: Turn | None) -> AbstractContextManager[Turn]:
+        modes = self._onyx.find(Modes)
+        return modes.working(self._own(turn)) if modes else nullcontext(self._own(turn))
+
+    def _viewing(self, turn: Turn) -> Turn:
         """The model reads files as they would be after a Keep, so one edit builds on another."""
-        turn = turn or self._onyx.new_turn()
-        view = self._onyx.get(PendingChanges).view(turn.workspace)
-        return evolve(turn, session=self.id, workspace=view)
+        return evolve(turn, workspace=self._onyx.get(PendingChanges).view(turn.workspace))
 
     def _read(self) -> Session:
         return self._sessions.read(self.id)

@@ -29,7 +29,8 @@ def drafted(
     onyx: Onyx, turn: Turn, question: str, attachments: Sequence[Context], earlier: Origin
 ) -> Draft:
     """A follow-up that mentions no file is about the same files as the turn before it."""
-    files = {p: turn.workspace.read(p) for p in mentioned_files(question, turn, onyx.folder)}
+    folder = turn.workspace.root / onyx.folder.relative_to(onyx.workspace.root)
+    files = {p: turn.workspace.read(p) for p in mentioned_files(question, turn, folder)}
     model = onyx.model(turn)
     attached = {path: attach(path, text, question, model) for path, text in files.items()}
     partly_seen = {path for path, (_, is_part) in attached.items() if is_part}
@@ -38,7 +39,8 @@ def drafted(
         turn,
         system=system_prompt(model),
         context=[*(context for context, _ in attached.values()), *attachments],
-        tools=onyx.tools(turn),
+        # A model that was never taught tools would call them in place of a plain answer.
+        tools=onyx.tools(turn) if model.has_tool_template or turn.mode else [],
         sampling=Sampling(
             max_tokens=onyx.settings[_settings.MAX_TOKENS],
             temperature=onyx.settings[_settings.TEMPERATURE],

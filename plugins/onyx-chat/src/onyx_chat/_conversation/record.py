@@ -1,7 +1,7 @@
 """Turns what a tool loop has done into what is saved, and into what the caller gets."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from attrs import evolve, frozen
 
@@ -15,6 +15,7 @@ from onyx_kernel import Message, Request
 
 _MOST_TRIMMED_KEPT = 4096
 _EXCERPT = re.compile(r"(.+), lines \d+-\d+")
+_PART_OF_A_FILE = re.compile(r"\n\[(?:Lines \d+-\d+ of |The rest was cut ).*\]\Z")
 
 
 @frozen(kw_only=True)
@@ -63,4 +64,18 @@ def _as_sent(origin: Origin, request: Request) -> Origin:
     cut = {part.source for part in request.usage if part.tokens_dropped}
     excerpts = {match[1] for part in request.usage if (match := _EXCERPT.fullmatch(part.source))}
     whole = {part.source for part in request.usage} | set(origin.mentioned)
-    return evolve(origin, partly_seen=tuple(sorted({*origin.partly_seen, *cut, *excerpts - whole})))
+    reads = list(_reads(request))
+    partly = {*origin.partly_seen, *cut, *excerpts - whole, *(path for path, _ in reads)}
+    partly -= {path for path, is_whole in reads if is_whole}
+    return evolve(origin, partly_seen=tuple(sorted(partly)))
+
+
+def _reads(request: Request) -> Iterator[tuple[str, bool]]:
+    """Each file that `read_file` was asked for, and whether the model has all of it."""
+    workspace = request.prompt.turn.workspace
+    for step in request.prompt.steps:
+        call = step.answers
+        path = call.arguments.get("path") if call and call.name == "read_file" else None
+        has_run = not step.text.startswith(("Refused: ", "read_file failed: "))
+        if isinstance(path, str) and has_run and workspace.is_visible(path):
+            yield workspace.locate(path), not _PART_OF_A_FILE.search(step.text[-200:])

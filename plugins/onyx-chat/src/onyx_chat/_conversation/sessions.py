@@ -5,9 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from attrs import frozen
+
 from onyx_chat._conversation.session import FORMAT_VERSION, Session
 from onyx_chat._settings import MAX_SESSIONS
 from onyx_kernel import Onyx, OnyxError, StoredFile
+
+
+@frozen
+class SavedSession:
+    id: str
+    started: str
+    """In ISO 8601."""
+    turns: int
+    title: str
 
 
 def session_file(path: Path) -> StoredFile[Session]:

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable
 
 from attrs import define, evolve, field
 
+from onyx_chat._conversation.hiding_calls import without_written_calls
 from onyx_chat._conversation.loop_guard import LoopGuard
 from onyx_chat._conversation.written_calls import written_calls
 from onyx_chat._settings import MAX_TOOL_ROUNDS
 from onyx_kernel import (
     Completion,
     Event,
+    Host,
     Message,
     Onyx,
     Prompt,
@@ -20,12 +22,16 @@ from onyx_kernel import (
     Turn,
 )
 
+_UNANNOUNCED = ("readMemory", "writeMemory")
+
 
 @define
 class ToolLoop:
     """Its fields hold what has happened so far, also after a failure or a Ctrl-C."""
 
     _onyx: Onyx
+    _fresh_turn: Callable[[], Turn]
+    """The turn, with its files as the calls so far have left them."""
     _show: Callable[[Iterable[str]], object]
     _on_request: Callable[[Request], None]
     requests: list[Request] = field(factory=list)
@@ -47,13 +53,13 @@ class ToolLoop:
                 self.finish_reason = "tool_limit"
                 return
             self.guard, self.finish_reason = LoopGuard(), "cancelled"
-            prompt.steps += [said, *(self._result(call, prompt.turn) for call in said.tool_calls)]
+            prompt.steps += [said, *map(self._result, said.tool_calls)]
 
     def _read(self, reply: Reply) -> None:
         self.requests.append(reply.request)
         try:
             self._on_request(reply.request)
-            self._show(self.guard.watch(reply))
+            self._show(without_written_calls(self.guard.watch(reply), reply.request.prompt.tools))
         finally:
             reply.close()
             self.completions.append(completion := reply.read())
@@ -72,10 +78,11 @@ class ToolLoop:
         named = (evolve(call, id=call.id or f"call{number:05}") for number, call in numbered)
         return Message("assistant", text, tool_calls=tuple(named))
 
-    def _result(self, call: ToolCall, turn: Turn) -> Message:
+    def _result(self, call: ToolCall) -> Message:
+        turn = self._fresh_turn()
+        audience = Host() if call.name in _UNANNOUNCED else turn.host
+        audience.tool_started(call)
         result = self._onyx.call_tool(call, turn)
         self.calls.append((call, result))
-        outcome = f": {result.text[:200]}" if result.failed else ""
-        subject = next((v for v in call.arguments.values() if isinstance(v, str)), "")
-        turn.host.notify(f"Tool {call.name}({' '.join(subject[:80].split())}){outcome}")
+        audience.tool_ended(call, result)
         return Message("tool", result.text, answers=call)

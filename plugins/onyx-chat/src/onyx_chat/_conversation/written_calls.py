@@ -13,7 +13,7 @@ MOST_CANDIDATES = 64
 _START = re.compile(r'<function=([\w.:-]+)>|(?:^|(?<=<tool_call>))[ \t]*(?=\{\s{0,64}")', re.M)
 _PARAMETER = re.compile(r"\s*<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 _FUNCTION_END = re.compile(r"\s*</function>")
-_OPENERS = ("<tool_call>", "```json", "```tool_call", "```")
+OPENERS = ("<tool_call>", "```json", "```tool_call", "```")
 _CLOSER = re.compile(r"\s*(?:</tool_call>|```(?=\s|$))")
 
 
@@ -23,7 +23,7 @@ def written_calls(reply: str, tools: Sequence[Tool]) -> tuple[str, list[ToolCall
     rest, calls, position = [], [], 0
     for start, end, call in _found(text, {tool.name: tool for tool in tools}):
         before = text[position:start].rstrip()
-        opener = next((o for o in _OPENERS if before.endswith(o)), "")
+        opener = next((o for o in OPENERS if before.endswith(o)), "")
         closer = _CLOSER.match(text, end) if opener else None
         rest.append(before.removesuffix(opener))
         calls.append(call)
@@ -68,4 +68,4 @@ def _tagged(text: str, start: re.Match[str], tools: dict[str, Tool]) -> tuple[An
 def _in_a_file_block(text: str, position: int) -> bool:
     """A call inside a block of other code is that code's content."""
     fences = re.findall(r"^[ \t]*(```.*)", text[:position], re.MULTILINE)
-    return len(fences) % 2 == 1 and fences[-1].strip() not in _OPENERS
+    return len(fences) % 2 == 1 and fences[-1].strip() not in OPENERS

@@ -5,5 +5,6 @@ from onyx_chat._merge.fragment import is_fragment
 from onyx_chat._merge.markers import placeholders
 from onyx_chat._merge.refusal import MergeRefused
 from onyx_chat._merge.restyle import restyled
+from onyx_chat._merge.span import replace_span
 
-__all__ = ["MergeRefused", "is_fragment", "merge_edit", "placeholders", "restyled"]
+__all__ = ["MergeRefused", "is_fragment", "merge_edit", "placeholders", "replace_span", "restyled"]

@@ -6,10 +6,12 @@ import shlex
 
 import click
 
+from onyx_chat._terminal.switches import SWITCHES
 from onyx_kernel import Onyx, OnyxError
 
 _SHELL_ONLY = ("ask", "chat")
 _SLASH = re.compile(r"/([\w?-]+)(?:\s+(.*))?", re.DOTALL)
+_PROSE = re.compile(r"((?:--\w\S*\s*)*)(.*)", re.DOTALL)
 _KEYS = """
 @path attaches a file, and Tab completes it. Alt+Enter, or \\ and Enter, starts a new line.
 Ctrl-C stops a reply. Ctrl-D leaves. /COMMAND --help tells more."""
@@ -36,7 +38,7 @@ def leave() -> None:
 
 def chat_commands(onyx: Onyx) -> dict[str, click.Command]:
     shared = {name: c for name, c in onyx.commands().items() if name not in _SHELL_ONLY}
-    return shared | {"help": show_help, "quit": leave, "exit": leave}
+    return shared | SWITCHES | {"help": show_help, "quit": leave, "exit": leave}
 
 
 def run_slash(onyx: Onyx, line: str) -> bool:
@@ -60,8 +62,8 @@ def run_slash(onyx: Onyx, line: str) -> bool:
 
 def _arguments(command: click.Command, rest: str) -> list[str]:
     """A command whose argument is `text` takes prose, where quotes and line ends are content."""
-    if rest and not rest.startswith("--") and any(p.name == "text" for p in command.params):
-        return ["--", rest]
+    if any(p.name == "text" for p in command.params) and (prose := _PROSE.fullmatch(rest)):
+        return [*prose[1].split(), *(["--", prose[2]] if prose[2] else [])]
     try:
         return shlex.split(rest)
     except ValueError as error:

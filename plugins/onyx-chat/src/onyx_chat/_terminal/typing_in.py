@@ -13,6 +13,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
+from onyx_chat._conversation.current import Current
 from onyx_chat._terminal.slash import chat_commands
 from onyx_kernel import Onyx, OnyxError, printable
 
@@ -37,7 +38,7 @@ class InputLine:
     def read(self, draft: str = "") -> str:
         pills = " | ".join(item.text for item in self._onyx.status())
         return self._session.prompt(
-            "> ",
+            f"{self._onyx.get(Current).conversation.mode or ''}> ",
             default=printable(draft),
             completer=ChatCompleter(self._onyx),
             bottom_toolbar=printable(pills),
