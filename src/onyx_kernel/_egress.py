@@ -39,6 +39,8 @@ class Launch:
     purpose: str
     cwd: Path | None = field(default=None, kw_only=True)
     env: Mapping[str, str] = field(factory=dict, kw_only=True)
+    withheld: tuple[str, ...] = field(default=(), kw_only=True)
+    """Variables of this process's environment that the child does not inherit."""
     foreign: bool = field(default=True, kw_only=True)
     """False when the plugin itself chose the program; true when a model or a project did."""
 
@@ -53,6 +55,8 @@ class Confinement:
 
     network: bool = True
     writable: tuple[Path, ...] | None = None
+    read_only: tuple[Path, ...] = ()
+    """What cannot be changed, even inside a writable path."""
     hidden: tuple[Path, ...] = ()
     required: bool = True
 
@@ -67,6 +71,7 @@ class Confinement:
         return Confinement(
             network=self.network and other.network,
             writable=writable and tuple(dict.fromkeys(writable)),
+            read_only=tuple(dict.fromkeys(self.read_only + other.read_only)),
             hidden=tuple(dict.fromkeys(self.hidden + other.hidden)),
             required=self.required or other.required,
         )

@@ -88,6 +88,26 @@ def test_only_writable_paths_can_be_written(onyx, scratch):
     assert not (scratch.root / "missing").exists()
 
 
+@pytest.mark.parametrize("limit_writing", [True, False])
+def test_a_read_only_path_stays_as_it_is_inside_a_writable_one(onyx, scratch, limit_writing):
+    scratch.write({"rules": "1", "hooks/a": "1"})
+    said = shell(
+        onyx,
+        "(echo 2 >rules; mv rules x; echo 2 >hooks/b; rm hooks/a) 2>/dev/null; cat rules; : >free",
+        read_only=tuple(scratch.root / name for name in ("rules", "hooks", "missing")),
+        writable=(scratch.root,) if limit_writing else None,
+    )
+    assert said == "1"
+    assert {path.name for path in scratch.root.rglob("*")} == {"rules", "hooks", "a", "free"}
+
+
+@pytest.mark.parametrize("confinement", [None, OFFLINE])
+def test_a_withheld_variable_is_not_inherited(onyx, monkeypatch, confinement):
+    monkeypatch.setenv("TOKEN", "secret")
+    child = start(onyx, "echo ${TOKEN-unset}", confinement, withheld=("TOKEN",))
+    assert child.communicate()[0] == b"unset\n"
+
+
 @pytest.mark.parametrize("may_write", [True, False])
 def test_temporary_space_is_writable_and_private(onyx, scratch, may_write):
     writable = (scratch.root,) if may_write else ()

@@ -36,6 +36,7 @@ def test_bubblewrap_mounts_parents_first_keeps_gpus_and_hides_last():
 def test_a_path_stays_out_of_the_macos_profile():
     odd = '/p/a")) (allow default) ;\n'
     limits = Confinement(network=False, writable=(Path("/p"),), hidden=(Path(odd),))
+    limits &= Confinement(read_only=(Path("/p/rules"),))
     assert _macos.options(limits) == [
         "-p",
         """(version 1)
@@ -46,8 +47,10 @@ def test_a_path_stays_out_of_the_macos_profile():
 (deny file-write*)
 (allow file-write* (literal "/dev/null") (literal "/dev/ptmx") (subpath "/dev/fd"))
 (allow file-write* (subpath (param "WRITABLE_0")))
+(deny file-write* (subpath (param "READ_ONLY_0")))
 (deny file-read* file-write* (subpath (param "HIDDEN_0")))""",
         "-DWRITABLE_0=/p",
+        "-DREAD_ONLY_0=/p/rules",
         f"-DHIDDEN_0={odd}",
     ]
 

@@ -68,11 +68,12 @@ class Children:
 
     def start(self, approval: Approval, stderr: IO[bytes] | None) -> subprocess.Popen[bytes]:
         launch = approval.approved
+        inherited = {name: text for name, text in os.environ.items() if name not in launch.withheld}
         try:
             child = subprocess.Popen(
                 launch.argv,
                 cwd=launch.cwd,
-                env={**os.environ, **launch.env},
+                env={**inherited, **launch.env},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stderr or subprocess.PIPE,

@@ -38,7 +38,10 @@ class SandboxExec:
             env["TMPDIR"] = tempfile.mkdtemp(dir=self._temporary.name)
             writable = tuple(map(real, (*writable, Path(env["TMPDIR"]))))
         resolved = evolve(
-            confinement, writable=writable, hidden=tuple(outermost(confinement.hidden))
+            confinement,
+            writable=writable,
+            read_only=tuple(outermost(confinement.read_only)),
+            hidden=tuple(outermost(confinement.hidden)),
         )
         return evolve(launch, argv=[_PROGRAM, *options(resolved), "--", *launch.argv], env=env)
 
@@ -49,13 +52,15 @@ class SandboxExec:
 def options(confinement: Confinement) -> list[str]:
     """Paths travel as parameters, so no name can add a rule. The last rule that matches wins."""
     writable = {f"WRITABLE_{n}": path for n, path in enumerate(confinement.writable or ())}
+    read_only = {f"READ_ONLY_{n}": path for n, path in enumerate(confinement.read_only)}
     hidden = {f"HIDDEN_{n}": path for n, path in enumerate(confinement.hidden)}
     rules = [
         *_ALWAYS,
         *(() if confinement.network else _NO_NETWORK),
         *(() if confinement.writable is None else _NO_WRITING),
         *(f'(allow file-write* (subpath (param "{name}")))' for name in writable),
+        *(f'(deny file-write* (subpath (param "{name}")))' for name in read_only),
         *(f'(deny file-read* file-write* (subpath (param "{name}")))' for name in hidden),
     ]
-    parameters = [f"-D{name}={path}" for name, path in (writable | hidden).items()]
+    parameters = [f"-D{name}={path}" for name, path in (writable | read_only | hidden).items()]
     return ["-p", "\n".join(rules), *parameters]

@@ -1,7 +1,20 @@
-"""Settings."""
+"""The shell's settings."""
 
 from typing import Any
 
-from onyx_kernel import Setting
+from onyx_kernel import Scope, Setting
 
-ALL: tuple[Setting[Any], ...] = ()
+TIMEOUT = Setting(
+    "onyxcode.agent.shell.timeoutSeconds",
+    120.0,
+    "How long one of the model's commands may run.",
+    workspace=Scope.TRUSTED,
+    bounds=(0.1, 86_400),
+)
+UNCONFINED_AUTO = Setting(
+    "onyxcode.agent.shell.allowUnconfinedAuto",
+    False,
+    "Where there is no sandbox, let Auto mode run commands with all of your rights.",
+)
+
+ALL: tuple[Setting[Any], ...] = (TIMEOUT, UNCONFINED_AUTO)

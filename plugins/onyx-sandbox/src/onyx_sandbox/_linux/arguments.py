@@ -15,6 +15,7 @@ class Layout:
 
     network: bool = True
     writable: tuple[Path, ...] | None = None
+    read_only: tuple[Path, ...] = ()
     hidden_files: tuple[Path, ...] = ()
     hidden_folders: tuple[Path, ...] = ()
     needed: tuple[Path, ...] = ()
@@ -30,6 +31,8 @@ def options(layout: Layout) -> list[str]:
     # A later mount covers an earlier one, so parents go first and what is hidden goes last.
     for mount in sorted(_mounts(layout), key=lambda mount: len(Path(mount[-1]).parts)):
         words += mount
+    for path in map(str, layout.read_only):
+        words += ["--ro-bind-try", path, path]
     for folder in map(str, layout.hidden_folders):
         # Unreadable, not just empty, or git would take the files for deleted.
         words += ["--perms", "0000", "--tmpfs", folder, "--remount-ro", folder]

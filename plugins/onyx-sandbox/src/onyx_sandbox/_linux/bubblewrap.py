@@ -74,6 +74,7 @@ class Bubblewrap:
         return Layout(
             network=confinement.network,
             writable=writable and tuple(map(real, writable)),
+            read_only=tuple(_to_freeze(confinement)),
             hidden_folders=tuple(path for path in hidden if path.is_dir()),
             hidden_files=tuple(path for path in hidden if not path.is_dir()),
             needed=(cwd, self._onyx.workspace.root, *_program(launch, cwd)),
@@ -101,6 +102,16 @@ def _program(launch: Launch, cwd: Path) -> tuple[Path, Path]:
     if found := shutil.which(str(cwd / name) if os.sep in name else name, path=search):
         return real(Path(found).parent), real(Path(found))
     raise OnyxError(f"There is no program {name}.")
+
+
+def _to_freeze(confinement: Confinement) -> list[Path]:
+    """Not what is hidden, which is frozen anyway, and may be covered before bubblewrap starts."""
+    hidden = set(map(real, confinement.hidden)) if confinement.read_only else set()
+    return [
+        path
+        for path in outermost(confinement.read_only)
+        if hidden.isdisjoint((path, *path.parents)) and not path.is_char_device()
+    ]
 
 
 def _to_hide(launch: Launch, confinement: Confinement) -> list[Path]:
