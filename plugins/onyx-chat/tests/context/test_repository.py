@@ -1,10 +1,12 @@
 import os
+import signal
 import threading
 
 import pytest
+from attrs import evolve
 
 from onyx_chat._git.repository import Repository
-from onyx_kernel import Cancelled, Launch, OnyxError, hookimpl
+from onyx_kernel import Cancelled, Launch, OnyxError, Sandbox, hookimpl
 
 
 @pytest.fixture
@@ -80,6 +82,32 @@ def test_git_goes_through_the_door_as_onyxs_own(scratch, git):
 
     scratch.run("diff", plugins=[Watcher()])
     assert {(type(e), e.argv[0], e.foreign) for e in launches} == {(Launch, "git", False)}
+
+
+def test_a_sandbox_that_cannot_start_git_is_not_taken_for_an_empty_answer(scratch, git):
+    class Broken:
+        @hookimpl
+        def register_services(self):
+            return {Sandbox: lambda: self}
+
+        def confine(self, launch, confinement):
+            return evolve(launch, argv=["sh", "-c", "echo 'bwrap: no mount' >&2; exit 1"])
+
+    onyx = scratch.open(Broken())
+    with pytest.raises(OnyxError, match="no mount"):
+        Repository(onyx, onyx.new_turn()).commit("HEAD")
+
+
+def test_ctrl_c_lets_a_change_finish(scratch, git):
+    onyx = scratch.open()
+    slow = f"alias.slow=!sleep 0.1; kill -INT {os.getpid()}; sleep 0.5; echo late; touch done"
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            Repository(onyx, onyx.new_turn()).change("-c", slow, "slow")
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert (scratch.root / "done").exists()
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
+from onyx_agent._tools.pending import pending_changes
 from onyx_agent._worktrees import folders
 from onyx_agent._worktrees.exclude import exclude_from_git
 from onyx_agent._worktrees.git import checkout_of, current_branch
@@ -24,7 +25,6 @@ _Worktrees = list[Worktree]
 @frozen
 class _Origin:
     branch: str | None
-    """What the checkout was on. `None` for a detached HEAD."""
 
 
 class Worktrees:
@@ -43,7 +43,7 @@ class Worktrees:
         if (self._root / FOLDER).is_symlink() or git.ask("ls-files", "--", FOLDER):
             raise OnyxError(f"Worktrees go in {FOLDER}, which here is a link or is tracked by git.")
         worktree = worktree_of(self._root, os.urandom(4).hex())
-        with self._alone(), turn.host.progress("Making a worktree"):
+        with self.alone(), turn.host.progress("Making a worktree"):
             exclude_from_git(self._onyx, f"{FOLDER}/")
             self._set_strays_aside(turn.host)
             try:
@@ -103,8 +103,22 @@ class Worktrees:
         return True
 
     def discard(self, worktree: Worktree) -> None:
-        with self.using(worktree), self._alone():
-            self._remove(worktree)
+        with self.using(worktree):
+            self.remove(worktree)
+
+    def remove(self, worktree: Worktree) -> None:
+        """`discard`, for the one who is `using` it."""
+        with self.alone():
+            folders.remove(checkout_of(self._onyx), worktree)
+            self._record(worktree).path.unlink()
+        with suppress(OSError):  # Whoever locks it next finds no record, and gives up.
+            os.unlink(self._lock(worktree.id).lock_file)
+        with suppress(OnyxError):  # With AI off they cannot be reached, and will never be again.
+            pending_changes(self._onyx, self._onyx.workspace.at(worktree.path)).discard()
+
+    def origin(self, worktree: Worktree) -> str | None:
+        """The branch that it was made from. `None` for a detached HEAD."""
+        return (self._record(worktree).read() or _Origin(None)).branch
 
     def offer_leftovers(self, host: Host) -> None:
         """Ask about the worktrees that no run is using. With nobody to ask, they are named."""
@@ -121,9 +135,14 @@ class Worktrees:
             case None:
                 host.notify(f"{found} See `onyx worktree --help`.")
 
-    def _remove(self, worktree: Worktree) -> None:
-        folders.remove(checkout_of(self._onyx), worktree)
-        self._record(worktree).path.unlink()
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """One change at a time to the checkout and to the folder of worktrees."""
+        try:
+            with self._lock("all"):
+                yield
+        except OSError as error:
+            raise OnyxError(f"Could not change {error.filename}: {error.strerror}.") from error
 
     def _set_strays_aside(self, host: Host) -> None:
         known = self.list()
@@ -131,15 +150,6 @@ class Worktrees:
             stray = worktree_of(self._root, folder.name)
             if stray not in known and not stray.git_folder.exists():
                 host.notify(f"Git does not know {folder}. It is now {folders.set_aside(folder)}.")
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """One change at a time to the checkout and to the folder of worktrees."""
-        try:
-            with self._lock("all"):
-                yield
-        except OSError as error:
-            raise OnyxError(f"Could not change {error.filename}: {error.strerror}.") from error
 
     def _lock(self, name: str) -> "BaseFileLock":
         from filelock import FileLock

@@ -58,6 +58,8 @@ class Repository:
             try:
                 output, errors = child.communicate(stdin.encode(errors="surrogateescape"))
             except KeyboardInterrupt:
+                assert child.stdin
+                child.stdin.close()
                 child.communicate()
                 raise
             finally:

@@ -1,0 +1,44 @@
+"""A worktree's changes, for a person to read. A hidden file is named, and never shown."""
+
+from collections.abc import Sequence
+
+from onyx_agent._tools.protected import is_protected
+from onyx_agent._worktrees.snapshot import PLAIN_DIFF, Entry, Snapshot
+from onyx_chat import Repository
+from onyx_kernel import Workspace
+
+_MOST_NAMES = 20
+_WORDS = {"A": "added", "D": "deleted", "R": "renamed"}
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + f" and {more:,} more" * (more > 0)
+
+
+def summary(changes: list[Entry]) -> str:
+    return "\n".join(
+        f"{_WORDS.get(entry.letter, 'modified'):<8}  {' -> '.join(entry.paths)}"
+        for entry in changes
+    )
+
+
+def hidden_among(changes: list[Entry], view: Workspace) -> list[str]:
+    """With both names of a rename, or moving a file would show it."""
+    return [name for e in changes if not all(map(view.is_visible, e.paths)) for name in e.paths]
+
+
+def cautions(changes: list[Entry], hidden: list[str]) -> list[str]:
+    """The file tools would have held these back, but a shell command can make them."""
+    protected = [name for entry in changes for name in entry.paths if is_protected(name)]
+    kinds = {
+        "Protected files, which decide what Onyx or your editor may do": protected,
+        "Hidden files, or links to outside the project, whose content is not shown": hidden,
+    }
+    return [f"{kind}: {some_of(names)}." for kind, names in kinds.items() if names]
+
+
+def patch(git: Repository, work: Snapshot, hidden: list[str]) -> str:
+    left_out = [f":(exclude,literal){name}" for name in hidden]
+    options = (*PLAIN_DIFF, "--find-renames", "--patch", work.base, work.commit)
+    return git.ask("--no-literal-pathspecs", "diff-tree", *options, "--", *left_out)
