@@ -27,7 +27,7 @@ def checked(onyx: Onyx, turn: Turn, edit: ToolCall, revision: Revision) -> Itera
         if result.verdict.decision == "deny":
             refused.add(kind)
             yield f"The {kind} command was not run. {result.verdict.reason}"
-        elif _has_failed(result):
+        elif result.failed:
             yield f"The {kind} command, `{command}`, failed:\n{result.text}"
             return
         else:
@@ -45,7 +45,3 @@ def _run(onyx: Onyx, turn: Turn, call: ToolCall) -> ToolResult:
     result = onyx.call_tool(call, turn)
     turn.host.tool_ended(call, result)
     return result
-
-
-def _has_failed(result: ToolResult) -> bool:
-    return result.failed
