@@ -82,3 +82,8 @@ def test_protected_and_hidden_files_are_pointed_out_and_no_secret_is_shown(
     assert "editor may do: .onyxnoai." in result.stderr
     assert "not shown: .env, b.txt, plain.txt." in result.stderr
     assert "swordfish" not in result.output
+
+
+def test_a_huge_diff_is_cut_and_says_so(scratch, agent):
+    agent("for n in 1 2 3 4 5 6; do yes $n$(seq -s '' 500) | head -c 3000000 > big$n; done")
+    assert scratch.run("worktree", "diff").stdout.endswith("[Cut after 16 MB.]\n")

@@ -109,7 +109,7 @@ def test_a_folder_that_git_does_not_know_is_moved_aside(scratch, sh, create, wor
     scratch.write({".onyx-agents/old/work.txt": "precious"})
     sh("git worktree add -q .onyx-agents/by-hand")
     worktrees.discard(create())
-    assert sh("cat .onyx-agents/.set-aside/old-*/work.txt") == "precious"
+    assert sh("cat .onyx-agents/.aside-old-*/work.txt") == "precious"
     assert "Git does not know" in scratch.host.notices[0]
     assert (scratch.root / ".onyx-agents/by-hand/a.txt").exists()
 

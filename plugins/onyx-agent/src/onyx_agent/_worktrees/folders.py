@@ -12,7 +12,6 @@ from onyx_chat import Repository
 # From the checkout, a worktree would be a second copy of each file, under a name that the
 # project's own rules do not match.
 _COVERS = (".gitignore", ".onyxnoai")
-_ASIDE = ".set-aside"
 
 
 def make(git: Repository, worktree: Worktree, commit: str) -> None:
@@ -52,9 +51,8 @@ def remove(git: Repository, worktree: Worktree) -> None:
 
 
 def set_aside(folder: Path) -> Path:
-    place = folder.parent / _ASIDE / f"{folder.name[:100]}-{os.urandom(3).hex()}"
-    place.parent.mkdir(exist_ok=True)
-    return folder.rename(place)
+    """At the same depth, so that hiding rules still match from its root."""
+    return folder.rename(folder.with_name(f".aside-{folder.name[:50]}-{os.urandom(3).hex()}"))
 
 
 def _rewrite(file: Path, line: str) -> None:

@@ -8,6 +8,7 @@ from onyx_chat import Repository
 from onyx_kernel import Workspace
 
 _MOST_NAMES = 20
+_MOST_MB = 16
 _WORDS = {"A": "added", "D": "deleted", "R": "renamed"}
 
 
@@ -41,4 +42,7 @@ def cautions(changes: list[Entry], hidden: list[str]) -> list[str]:
 def patch(git: Repository, work: Snapshot, hidden: list[str]) -> str:
     left_out = [f":(exclude,literal){name}" for name in hidden]
     options = (*PLAIN_DIFF, "--find-renames", "--patch", work.base, work.commit)
-    return git.ask("--no-literal-pathspecs", "diff-tree", *options, "--", *left_out)
+    text = git.ask("--no-literal-pathspecs", "diff-tree", *options, "--", *left_out)
+    if len(data := text.encode(errors="surrogateescape")) <= _MOST_MB << 20:
+        return text
+    return f"{data[: _MOST_MB << 20].decode(errors='replace')}\n[Cut after {_MOST_MB} MB.]\n"
