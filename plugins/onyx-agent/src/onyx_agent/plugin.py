@@ -79,6 +79,14 @@ def on_prompt(onyx: Onyx, prompt: Prompt) -> None:
 
 
 @hookimpl
+def guard_prompt(onyx: Onyx, prompt: Prompt) -> None:
+    from onyx_agent._permissions.judging import drop_unreadable
+
+    if prompt.context:
+        drop_unreadable(onyx, prompt)
+
+
+@hookimpl
 def on_tool_call(onyx: Onyx, call: ToolCall, tool: Tool, turn: Turn) -> Verdict | None:
     from onyx_agent._permissions.judging import verdict_for
 
