@@ -1,6 +1,10 @@
 """How a stdio server is started, and what it may see and write."""
 
 import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from attrs import evolve
@@ -8,9 +12,19 @@ from attrs import evolve
 from onyx_agent._mcp.definition import Definition
 from onyx_kernel import Confinement, Launch, Onyx, Turn
 
+_LOOKS_SECRET = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|KEY$|_PAT$|^ONYX_", re.IGNORECASE)
+# Or they would keep trying their registries before they use their caches.
+_RUNNERS_OFFLINE = {"npm_config_offline": "true", "UV_OFFLINE": "1"}
+_RUNNERS_CACHES = {
+    "npx": ("npm_config_cache", "~/.npm"),
+    "uvx": ("UV_CACHE_DIR", "~/.cache/uv"),
+}
+
 
 def launch_of(server: Definition) -> Launch:
-    return Launch(server.argv, "mcp", cwd=Path(server.cwd), env=server.env)
+    secrets = (name for name in os.environ if _LOOKS_SECRET.search(name))
+    withheld = tuple(name for name in secrets if name not in server.env)
+    return Launch(server.argv, "mcp", cwd=Path(server.cwd), env=server.env, withheld=withheld)
 
 
 def is_offline(onyx: Onyx, launch: Launch) -> bool:
@@ -19,14 +33,45 @@ def is_offline(onyx: Onyx, launch: Launch) -> bool:
     return any(isinstance(answer, Confinement) and not answer.network for answer in answers)
 
 
-def prepared(onyx: Onyx, server: Definition, turn: Turn) -> tuple[Launch, Confinement]:
-    launch = launch_of(server)
+def prepared(onyx: Onyx, server: Definition, turn: Turn) -> tuple[Launch, Confinement | None]:
+    """A server is confined as the shell is."""
+    from onyx_agent._shell.confining import confinement_for
+
+    launch, confinement = launch_of(server), confinement_for(onyx, turn)
     if is_offline(onyx, launch):
-        # Or npx and uvx would keep trying their registries before they use their caches.
-        launch = evolve(launch, env={"npm_config_offline": "true", "UV_OFFLINE": "1", **launch.env})
-    return launch, Confinement(required=False)
+        launch = evolve(launch, env={**_RUNNERS_OFFLINE, **launch.env})
+    if confinement and confinement.writable and (cache := _cache_of(launch)):
+        confinement = evolve(confinement, writable=(*confinement.writable, cache))
+    return launch, confinement
 
 
-def identities(paths: tuple[Path, ...]) -> frozenset[tuple[Path, int]]:
+def tethered(onyx: Onyx, launch: Launch) -> Launch:
+    """With no sandbox, nothing else would end a hung server when Onyx is killed."""
+    if sys.platform == "win32":
+        return launch
+    onyx.approve(launch)  # The plugins must judge the server, not just its wrapper.
+    script = str(Path(__file__).with_name("tether.py"))
+    return evolve(launch, argv=[onyx.python, "-I", "-S", script, *launch.argv])
+
+
+def limits_of(confinement: Confinement | None) -> frozenset[object]:
+    """A running server will do for as long as these are among those that it started with."""
+    if confinement is None:
+        return frozenset()
+    hidden, read_only = _stamps(confinement.hidden), _stamps(confinement.read_only)
+    return frozenset([confinement.writable, *hidden, *(("read", stamp) for stamp in read_only)])
+
+
+def _stamps(paths: tuple[Path, ...]) -> Iterator[object]:
     """The sandbox covers a file, not its name: one that is saved anew needs covering again."""
-    return frozenset((path, os.stat(path).st_ino) for path in paths if os.path.exists(path))
+    for path in paths:
+        with suppress(OSError):
+            found = path.stat()
+            yield path, found.st_ino, 0 if path.is_dir() else found.st_ctime_ns
+
+
+def _cache_of(launch: Launch) -> Path | None:
+    """These runners cannot start a program without writing there."""
+    if runner := _RUNNERS_CACHES.get(Path(launch.argv[0]).name):
+        return Path(os.path.expanduser({**os.environ, **launch.env}.get(*runner)))
+    return None

@@ -6,7 +6,7 @@ import re
 _SERVER = r"[A-Za-z0-9-]+(?:_[A-Za-z0-9-]+)*"
 _TOOL = r"[A-Za-z0-9_./-]{1,128}"
 _QUALIFIED = re.compile(f"mcp__({_SERVER})__({_TOOL})")
-LONGEST_SERVER_NAME = 48
+_LONGEST_SERVER_NAME = 48
 
 
 def mcp_identity(tool_name: str) -> tuple[str, str] | None:
@@ -23,5 +23,5 @@ def qualified_name(server: str, tool: str) -> str | None:
 
 def server_name(written: str) -> str:
     """The nearest valid name: other programs allow spaces, dots and slashes. It may be empty."""
-    dashed = re.sub(r"[^A-Za-z0-9_-]+", "-", written).strip("-")
-    return re.sub("_+", "_", dashed)[:LONGEST_SERVER_NAME].strip("_")
+    dashed = re.sub(r"[^A-Za-z0-9_-]+", "-", written).strip("-_")
+    return re.sub("_+", "_", dashed)[:_LONGEST_SERVER_NAME].strip("-_")

@@ -9,6 +9,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO
 
+from onyx_agent._mcp.launching import tethered
 from onyx_agent._mcp.log import ServerLog
 from onyx_kernel import Confinement, Launch, Onyx, OnyxError
 
@@ -18,8 +19,12 @@ _GRACE_SECONDS = 1
 
 
 class ServerProcess:
-    def __init__(self, onyx: Onyx, launch: Launch, confine: Confinement, log: ServerLog) -> None:
-        self._child = child = onyx.spawn(launch, confine=confine)
+    def __init__(
+        self, onyx: Onyx, launch: Launch, confine: Confinement | None, log: ServerLog
+    ) -> None:
+        self._child = child = onyx.spawn(
+            launch if confine else tethered(onyx, launch), confine=confine
+        )
         self._log = log
         self._last_words = b""
         self._unsent: SimpleQueue[bytes] = SimpleQueue()

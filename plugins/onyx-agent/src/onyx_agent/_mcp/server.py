@@ -17,6 +17,7 @@ from onyx_agent._mcp.process import ServerProcess
 from onyx_agent._mcp.record import Records
 from onyx_agent._mcp.settings import CALL_SECONDS, LONGEST_OUTPUT, START_SECONDS
 from onyx_agent._mcp.variables import resolved
+from onyx_agent._shell.steering import watching_rules
 from onyx_kernel import Cancelled, Connection, Event, Onyx, OnyxError, Refused, Turn, Verdict
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Server:
         self._connection: connection.Connection | None = None
         self._process: ServerProcess | None = None
         self._restarts = 0
-        self._hidden: frozenset[object] = frozenset()
+        self._limits: frozenset[object] = frozenset()
 
     @property
     def is_running(self) -> bool:
@@ -90,7 +91,8 @@ class Server:
     def call(self, tool: str, arguments: Mapping[str, Any], turn: Turn) -> str:
         began, outcome = time.monotonic(), "error"
         try:
-            text = self._call(self.start(turn), tool, arguments, turn)
+            with watching_rules(self._onyx, turn):
+                text = self._call(self.start(turn), tool, arguments, turn)
             outcome = "ok"
         except (Cancelled, KeyboardInterrupt):
             outcome = "cancelled"
@@ -146,12 +148,12 @@ class Server:
     def _connect(self, turn: Turn, log_in: bool) -> connection.Connection:
         server, restarts = self.resolved(), self.records.read().restarts
         plan = launching.prepared(self._onyx, server, turn) if server.argv else None
-        hidden = launching.identities(plan[1].hidden if plan else ())
+        limits = launching.limits_of(plan[1] if plan else None)
         link = self._connection
-        if link and self.is_running and restarts == self._restarts and hidden <= self._hidden:
+        if link and self.is_running and restarts == self._restarts and limits <= self._limits:
             return link
         self.close()
-        self._restarts, self._hidden = restarts, hidden
+        self._restarts, self._limits = restarts, limits
         self.log.note(f"Starting {self.definition.target}")
         # First, so that the server boots while the SDK takes its second to import.
         self._process = process = ServerProcess(self._onyx, *plan, self.log) if plan else None
