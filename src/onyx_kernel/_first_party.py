@@ -3,11 +3,11 @@
 _COMMANDS = {
     "onyx-chat": "ask chat apply changes commit-message pr-description tests retry amend continue"
     " copy trimmed summarize context new resume sessions export import init primer diff keep"
-    " discard undo",
+    " discard undo say",
     "onyx-models": "models",
     "onyx-external": "external",
     "onyx-airgap": "airgap log",
-    "onyx-rag": "index search",
+    "onyx-rag": "index search reindex reindex-clear workspace embeddings",
     "onyx-agent": "permissions worktree mcp memory",
     "onyx-fim": "complete",
     "onyx-editor": "lsp acp",

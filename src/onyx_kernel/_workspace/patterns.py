@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
@@ -64,9 +64,20 @@ def _compile(text: str, *, strict: bool) -> _Rules:
     return rules[::-1]
 
 
-def _answer(rules: _Rules, path: PurePosixPath, is_folder: bool) -> bool | None:
+def _answer(rules: _Rules, path: PurePosixPath | str, is_folder: bool) -> bool | None:
     name = _folded(str(path)) + "/" * is_folder
-    return next((matches for regex, matches in rules if regex.search(name)), None)
+    for regex, matches in rules:
+        if regex.search(name):
+            return matches
+    return None
+
+
+def matcher(lines: Sequence[str]) -> Callable[[PurePosixPath, bool], bool | None]:
+    """Tells whether these lines of gitignore syntax match a path, given if it is a folder."""
+    try:
+        return partial(_answer, _compile("\n".join(lines), strict=False))
+    except (ValueError, re.error) as error:
+        raise OnyxError(f"A pattern of files to exclude is not valid: {error}") from None
 
 
 class PatternFiles:
@@ -75,14 +86,13 @@ class PatternFiles:
     def __init__(self, root: Path, name: str) -> None:
         self._root = root
         self._name = name
-        self._rules: dict[PurePosixPath, _Rules] = {}
+        self._in_force: dict[str, list[tuple[int, _Rules]]] = {}
 
     def answers(self, path: PurePosixPath, is_folder: bool) -> Iterator[bool]:
         """For each file with a say, nearest first: true if it matches, false if it negates."""
-        for folder in path.parents:
-            rules = self._rules_in(folder)
-            answer = _answer(rules, path.relative_to(folder), is_folder) if rules else None
-            if answer is not None:
+        name = str(path)
+        for start, rules in self._rules_for(name.rpartition("/")[0]) if path.parts else ():
+            if (answer := _answer(rules, name[start:], is_folder)) is not None:
                 yield answer
 
     def negated_folders(self) -> set[str]:
@@ -91,15 +101,19 @@ class PatternFiles:
         negated = (line.strip()[1:].lstrip("/") for line in lines if line.strip().startswith("!"))
         return {str(folder) for path in negated for folder in PurePosixPath(path).parents}
 
-    def _rules_in(self, folder: PurePosixPath) -> _Rules:
-        if folder not in self._rules:
+    def _rules_for(self, folder: str) -> list[tuple[int, _Rules]]:
+        """The rules of `folder` and those above it, each with the length of its own prefix."""
+        if folder not in self._in_force:
             path = self._root / folder / self._name
             text = read_config_file(path) if os.path.isdir(path.parent) else ""
             try:
-                self._rules[folder] = _compile(text, strict=self._name == NO_AI_FILE)
+                rules = _compile(text, strict=self._name == NO_AI_FILE)
             except (ValueError, re.error) as error:
                 raise OnyxError(f"Could not read {path}: {error}") from None
-        return self._rules[folder]
+            own = [(len(folder) + bool(folder), rules)] if rules else []
+            above = self._rules_for(folder.rpartition("/")[0]) if folder else []
+            self._in_force[folder] = own + above
+        return self._in_force[folder]
 
 
 class Hiding:
@@ -109,7 +123,7 @@ class Hiding:
         self._project = PatternFiles(project, NO_AI_FILE)
         self._worktree = None if root == project else PatternFiles(root, NO_AI_FILE)
         self._trust = trust
-        self._folders: dict[PurePosixPath, str | None] = {PurePosixPath(): None}
+        self._folders: dict[str, str | None] = {"": None}
 
     @cached_property
     def _trusted(self) -> bool:
@@ -117,9 +131,10 @@ class Hiding:
 
     def reason(self, path: PurePosixPath, is_folder: bool) -> str | None:
         """Why `path` is hidden. No negation reaches into a hidden folder."""
-        if path.parent not in self._folders:
-            self._folders[path.parent] = self.reason(path.parent, is_folder=True)
-        if inherited := self._folders[path.parent]:
+        folder = str(path).rpartition("/")[0]
+        if folder not in self._folders:
+            self._folders[folder] = self.reason(path.parent, is_folder=True)
+        if inherited := self._folders[folder]:
             return inherited
         if path.name.lower() == ".git":
             return "it belongs to git"

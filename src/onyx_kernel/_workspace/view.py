@@ -1,7 +1,9 @@
 """The only way to read, list or write project files."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -9,12 +11,13 @@ from attrs import evolve, field, frozen
 
 from onyx_kernel._errors import OnyxError, Refused
 from onyx_kernel._storage import replace_file
-from onyx_kernel._workspace.patterns import Hiding, PatternFiles
+from onyx_kernel._workspace.patterns import Hiding, PatternFiles, matcher
 from onyx_kernel._workspace.trust import Trust
 
 MAX_FILE_BYTES = 8 * 1024 * 1024
 _LONGEST_PATH = 4096
 _DEEPEST_PATH = 128
+_COARSEST_CLOCK_TICK = 2.0
 
 
 def find_root(folder: Path) -> Path:
@@ -99,14 +102,36 @@ class Workspace:
         are not followed.
         """
         top = PurePosixPath(self.locate(folder))
-        on_disk = self._walk(top, ignore_file)
+        on_disk = (name for name, _, is_folder in self._walk(top, ignore_file) if not is_folder)
         yield from (name for name in on_disk if name not in self._overlay)
         for name, text in sorted(self._overlay.items()):
             if text is not None and PurePosixPath(name).is_relative_to(top):
                 yield name
 
-    def _walk(self, top: PurePosixPath, ignore_file: str | None) -> Iterator[str]:
-        hiding = self._hiding()
+    def stamps(self, exclude: Sequence[str] = ()) -> Iterator[tuple[str, int, str]]:
+        """The path, size and stamp of each of `files`, less what the gitignore lines exclude.
+
+        A stamp changes whenever the text does. It is empty if that cannot be promised: for text
+        that is overlaid, or only just written. Folders are listed too, and end with `/`.
+        """
+        self._check_open()
+        for name, entry, is_folder in self._walk(PurePosixPath(), None, exclude):
+            if is_folder:
+                yield f"{name}/", 0, ""
+            elif name not in self._overlay:
+                with suppress(OSError):
+                    yield name, entry.stat().st_size, _stamp(entry.stat())
+        is_excluded = matcher(exclude)
+        for name, text in sorted(self._overlay.items()):
+            path = PurePosixPath(name)
+            in_excluded = any(is_excluded(folder, True) for folder in path.parents[:-1])
+            if text is not None and not in_excluded and not is_excluded(path, False):
+                yield name, len(text), ""
+
+    def _walk(
+        self, top: PurePosixPath, ignore_file: str | None, exclude: Sequence[str] = ()
+    ) -> Iterator[tuple[str, os.DirEntry[str], bool]]:
+        hiding, is_excluded = self._hiding(), matcher(exclude)
         rules = [PatternFiles(self.root, name) for name in (ignore_file, ".gitignore") if name]
         # Only a negation in the caller's own file can bring back part of an ignored folder.
         wanted = rules[0].negated_folders() if ignore_file else set()
@@ -118,15 +143,16 @@ class Workspace:
         for folder, inherited in folders:
             for entry in _entries(self.root / folder):
                 path, is_folder = folder / entry.name, entry.is_dir(follow_symlinks=False)
-                if hiding.reason(path, is_folder):
+                if hiding.reason(path, is_folder) or is_excluded(path, is_folder):
                     continue
                 ignored = is_ignored(path, is_folder, inherited)
                 if is_folder and (not ignored or str(path).lower() in wanted):
                     folders.append((path, ignored))
+                    yield str(path), entry, True
                 elif entry.is_symlink() and not self._is_visible(str(path), hiding):
                     continue
                 elif not ignored and os.path.isfile(entry):
-                    yield str(path)
+                    yield str(path), entry, False
 
     def _hiding(self) -> Hiding:
         return Hiding(self._project, self.root, self.trust)
@@ -158,6 +184,13 @@ class Workspace:
                 if reason := hiding.reason(relative, os.path.isdir(candidate)):
                     raise Refused(f"{path} is hidden from the model: {reason}.")
         return real.relative_to(self.root).as_posix()
+
+
+def _stamp(status: os.stat_result) -> str:
+    """A program can put the modification time back, but that too moves the change time."""
+    if abs(time.time() - status.st_ctime) < _COARSEST_CLOCK_TICK:
+        return ""
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

@@ -1,0 +1,41 @@
+"""The embedding model in force, which the settings may change at any time."""
+
+import threading
+
+from onyx_kernel import Host, Onyx, OnyxError, Turn
+from onyx_rag._embedding.dense import Dense
+from onyx_rag._embedding.folder import EmbeddingsFolder
+from onyx_rag._index.snapshot import Snapshot
+
+
+class ActiveModel:
+    def __init__(self, onyx: Onyx, snapshot: Snapshot, notices: Host) -> None:
+        self._onyx, self._snapshot, self._notices = onyx, snapshot, notices
+        self._dense: Dense | None = None
+        self._lock = threading.Lock()
+
+    def dense(self) -> Dense | None:
+        """`None` until the model has been downloaded."""
+        folder = EmbeddingsFolder(self._onyx)
+        installed = folder.installed(folder.chosen())
+        with self._lock:
+            if (self._dense and self._dense.installed) != installed:
+                self.close()
+                if installed:
+                    self._dense = Dense(self._onyx, installed, self._snapshot, self._notices)
+            return self._dense
+
+    def download(self, turn: Turn) -> None:
+        """Fetch the model if it is missing. Where that cannot be done, say so and go without."""
+        folder = EmbeddingsFolder(self._onyx)
+        if not folder.installed(folder.chosen()):
+            try:
+                folder.install_chosen(turn)
+            except OnyxError as error:
+                turn.cancellation.check()
+                turn.host.notify(f"With no embedding model, search goes by words only. {error}")
+
+    def close(self) -> None:
+        if self._dense:
+            self._dense.close()
+        self._dense = None

@@ -1,0 +1,116 @@
+"""The entries on disk. SQLite keeps them whole through a crash, and among several processes."""
+
+import os
+import shutil
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from onyx_kernel import Host, Onyx, OnyxError
+from onyx_rag._index.entry import Entry
+from onyx_rag._settings import PERSIST
+
+# In the name of every file. Raise it when chunks, terms or the text that is embedded change.
+FORMAT = 1
+_SETUP = """
+PRAGMA synchronous = OFF;
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS entries (path PRIMARY KEY, stamp, digest, keys, postings, checksum);
+CREATE TABLE IF NOT EXISTS notes (name PRIMARY KEY, text);
+"""
+
+
+class Snapshot:
+    """It is only a cache, so a failure costs a notice and some time."""
+
+    def __init__(self, onyx: Onyx, notices: Host) -> None:
+        self._onyx = onyx
+        self._notices = notices
+        self._folder = onyx.project_home / "index"
+        self._path = self._folder / f"files-{FORMAT}.sqlite"
+        self._notes: dict[str, str] = {}
+
+    def file(self, stem: str, suffix: str) -> Path | None:
+        """Where to keep another part of the index. `None` if nothing is to be stored."""
+        return self._folder / f"{stem}-{FORMAT}{suffix}" if self._onyx.settings[PERSIST] else None
+
+    def load(self) -> dict[str, Entry]:
+        entries = {}
+        if self._is_stored():
+            with self._tolerating(), self._connected() as database:
+                for path, *fields, checksum in database.execute("SELECT * FROM entries"):
+                    entries[os.fsdecode(path)] = entry = Entry(*fields)
+                    if checksum != _checksum(path, entry):
+                        raise ValueError("an entry does not match its checksum")
+                return entries
+        return {}
+
+    def save(self, changed: Mapping[str, Entry], removed: Iterable[str] = ()) -> None:
+        gone = [(os.fsencode(path),) for path in removed]
+        rows = [
+            (name, entry.stamp, entry.digest, entry.keys, entry.postings, _checksum(name, entry))
+            for name, entry in zip(map(os.fsencode, changed), changed.values(), strict=True)
+        ]
+        if (rows or gone) and self._onyx.settings[PERSIST]:
+            with self._tolerating(), self._connected() as database:
+                database.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?)", rows)
+                database.executemany("DELETE FROM entries WHERE path = ?", gone)
+
+    def note(self, name: str) -> str:
+        """A short text about the index, which can be read without loading it."""
+        if name not in self._notes and self._is_stored():
+            with self._tolerating(), self._connected() as database:
+                self._notes = dict(database.execute("SELECT * FROM notes")) | self._notes
+        return str(self._notes.get(name, ""))
+
+    def set_note(self, name: str, text: str) -> bool:
+        """True if it is news."""
+        is_news, self._notes[name] = self.note(name) != text, text
+        if is_news and self._onyx.settings[PERSIST]:
+            with self._tolerating(), self._connected() as database:
+                database.execute("REPLACE INTO notes VALUES (?, ?)", (name, text))
+        return is_news
+
+    def summary(self) -> str:
+        return ", ".join(filter(None, map(self.note, ("files", "vectors")))) or "not built"
+
+    def clear(self) -> None:
+        self._notes = {}
+        shutil.rmtree(self._folder, ignore_errors=True)
+        if self._path.exists():
+            raise OnyxError(f"Could not delete {self._folder}. Check its permissions.")
+
+    def _is_stored(self) -> bool:
+        return self._onyx.settings[PERSIST] and self._path.exists()
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        """For one transaction, since another process may delete the file between two."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self._path, timeout=30)) as database, database:
+            database.executescript(_SETUP)
+            yield database
+
+    @contextmanager
+    def _tolerating(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError, ValueError, TypeError) as error:
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+            is_damage = code in (
+                sqlite3.SQLITE_CORRUPT,
+                sqlite3.SQLITE_NOTADB,
+                sqlite3.SQLITE_ERROR,
+            )
+            if is_damage and not isinstance(error, OSError):
+                self._path.unlink(missing_ok=True)
+                self._notices.notify("The stored index was damaged, so it is being rebuilt.")
+            else:
+                self._notices.notify(f"Could not keep the index in {self._folder}: {error}.")
+
+
+def _checksum(path: bytes, entry: Entry) -> int:
+    about = f"{entry.stamp} {entry.digest}".encode()
+    return zlib.crc32(entry.postings, zlib.crc32(path + about + entry.keys))

@@ -1,0 +1,161 @@
+"""The `Retriever`. The index says where to look, and the text comes from the turn's view."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+from onyx_kernel import Cancellation, Cancelled, Onyx, OnyxError, Passage, Refused, Turn
+from onyx_rag._background import Background
+from onyx_rag._embedding.active import ActiveModel
+from onyx_rag._index import ranking
+from onyx_rag._index.corpus import Corpus
+from onyx_rag._index.index import Index
+from onyx_rag._index.scan import text_of
+from onyx_rag._index.snapshot import Snapshot
+from onyx_rag._notices import Notices
+from onyx_rag._settings import ENABLED
+from onyx_rag._text.chunks import Chunk, chunks_of
+
+_LONGEST_QUERY = 4000
+_SPARE_HITS = 5
+_PATH_FILTER = re.compile(r'(?<!\S)path:(?:"([^"]+)"|(\S+))')
+
+
+class Searcher:
+    def __init__(self, onyx: Onyx, snapshot: Snapshot, notices: Notices) -> None:
+        self._onyx = onyx
+        self.index = Index(onyx, snapshot, notices)
+        self._model = ActiveModel(onyx, snapshot, notices)
+        self._notices = notices
+        self._background = Background(onyx, self.index, self._model, notices)
+        self._chunks: Callable[[str, str], dict[int, Chunk]] = lru_cache(64)(_chunks_by_key)
+        self._first_turn: Cancellation | None = None
+        self._failed_model: object = None
+
+    def search(
+        self,
+        query: str,
+        turn: Turn,
+        *,
+        limit: int = 5,
+        wait: bool = True,
+        besides: Collection[str] = (),
+    ) -> list[Passage]:
+        """`path:NAME` in the query keeps to that file or folder."""
+        self._check_on(turn)
+        query = query[:_LONGEST_QUERY]
+        named = ((m[1] or m[2]).replace("\\", "/") for m in _PATH_FILTER.finditer(query))
+        within = [path.removeprefix("./").rstrip("/") for path in named]
+        query = _PATH_FILTER.sub("", query)
+        corpus, near = self._prepared(query, turn) if wait else (self.index.ready(), None)
+        hits = ranking.ranked(
+            corpus, query, near, limit + _SPARE_HITS, within=within, besides=besides
+        )
+        return self._passages(hits, turn, limit)
+
+    def relevant(
+        self, question: str, turn: Turn, limit: int, besides: Collection[str], patience: float
+    ) -> list[Passage]:
+        """Like `search`, but nothing for a question that is not about the project."""
+        self._check_on(turn)
+        corpus, near = self._prepared(question, turn, patience)
+        if not ranking.is_about_the_project(corpus, question, near):
+            return []
+        hits = ranking.ranked(corpus, question, near, limit + _SPARE_HITS, besides=besides)
+        return self._passages(hits, turn, limit)
+
+    def keep_fresh(self) -> None:
+        """For a long-lived front end: fetch the model, and index in the background from now on."""
+        self._background.start(download=True)
+
+    def note_turn(self, turn: Turn) -> None:
+        """A second turn shows that this process is long-lived, even if nobody has said so."""
+        self._first_turn = self._first_turn or turn.cancellation
+        if turn.cancellation is not self._first_turn:
+            self._background.start(download=False)
+
+    def update(self, turn: Turn) -> tuple[Corpus, int | None]:
+        """Bring everything up to date. Also gives how many chunks were embedded, if any can be."""
+        self._check_on(turn)
+        with self._background.paused(), self._telling(turn):
+            self.index.refresh(turn)
+            for warning in self.index.warnings:
+                self._notices.notify(warning)
+            self._notices.deliver(turn.host)
+            if (corpus := self.index.ready()).paths:
+                self._model.download(turn)
+            dense, self._failed_model = self._model.dense(), None
+            return corpus, dense.fill(corpus, turn) if dense else None
+
+    def clear(self) -> None:
+        """The background stays stopped until the next question, or it would fill up at once."""
+        self._background.stop()
+        self._model.close()
+        self.index.clear()
+
+    def close(self) -> None:
+        self._background.stop()
+        self._model.close()
+        self.index.close()
+
+    def _prepared(
+        self, query: str, turn: Turn, patience: float = float("inf")
+    ) -> tuple[Corpus, ranking.Nearness | None]:
+        dense = near = None
+        with self._telling(turn):
+            with self._or_by_words_only():
+                found = self._model.dense()
+                dense = (
+                    found if found and found is not self._failed_model and found.warm_up() else None
+                )
+            if self.index.refresh(turn, patience):
+                corpus = self.index.in_view(turn)
+            else:
+                corpus = self.index.ready()
+                turn.host.notify(
+                    "Only part of the project is indexed so far. `onyx index` ends it."
+                )
+            if dense:
+                with self._or_by_words_only(dense):
+                    near = dense.nearness(corpus, query, turn)
+        return corpus, near
+
+    def _passages(self, hits: list[ranking.Hit], turn: Turn, limit: int) -> list[Passage]:
+        passages: dict[tuple[str, int], Passage] = {}
+        for hit in hits:
+            if len(passages) >= limit:
+                break
+            text = text_of(turn.workspace, hit.path)
+            if chunk := text and self._chunks(hit.path, text).get(hit.key):
+                passage = Passage(
+                    hit.path, chunk.start_line, chunk.end_line, chunk.text, hit.score, chunk.symbol
+                )
+                passages.setdefault((hit.path, chunk.start_line), passage)
+        return list(passages.values())
+
+    def _check_on(self, turn: Turn) -> None:
+        turn.workspace.is_visible(".")  # Raises under the kill switch.
+        if not self._onyx.settings[ENABLED]:
+            raise Refused(f"The index is off: {ENABLED.key} is false.")
+
+    @contextmanager
+    def _telling(self, turn: Turn) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self._notices.deliver(turn.host)
+
+    @contextmanager
+    def _or_by_words_only(self, model: object = None) -> Iterator[None]:
+        try:
+            yield
+        except Cancelled:
+            raise
+        except OnyxError as error:
+            self._failed_model = model
+            self._notices.notify(f"Search goes by words only. {error}")
+
+
+def _chunks_by_key(path: str, text: str) -> dict[int, Chunk]:
+    return {chunk.key: chunk for chunk in reversed(chunks_of(path, text))}

@@ -1,0 +1,1 @@
+"""From a file or a question to chunks and terms. Pure."""
