@@ -10,6 +10,7 @@ from onyx_kernel._prompt import Context, Message, Prompt, Purpose, Request, Samp
 from onyx_kernel._reports import Completion, Event, StatusItem
 from onyx_kernel._settings.setting import Scope, Setting
 from onyx_kernel._storage import StoredFile, replace_file
+from onyx_kernel._suggesting import Activity, Buffer, Suggester, Suggestion
 from onyx_kernel._tool import Effect, Tool, ToolCall, ToolResult
 from onyx_kernel._turn import Cancellation, Turn
 from onyx_kernel._verdict import Verdict
@@ -27,8 +28,10 @@ from onyx_kernel.contracts import (
 from onyx_kernel.hookspecs import hookimpl, hookspec
 
 __all__ = [
+    "Activity",
     "Backend",
     "BackendOffer",
+    "Buffer",
     "Cancellation",
     "Cancelled",
     "Completion",
@@ -58,6 +61,8 @@ __all__ = [
     "Setting",
     "StatusItem",
     "StoredFile",
+    "Suggester",
+    "Suggestion",
     "Terminal",
     "Tool",
     "ToolCall",

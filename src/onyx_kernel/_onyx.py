@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     import httpx2
 
     from onyx_kernel._prompt import Prompt, Request
+    from onyx_kernel._suggesting import Suggester
     from onyx_kernel._tool import ToolCall, ToolResult
     from onyx_kernel.contracts import Model
 
@@ -195,6 +196,9 @@ class Onyx:
     def tools(self, turn: Turn) -> list[Tool]:
         """In name order, so that a prompt's prefix stays the same."""
         return sorted(self._gather("register_tools", Tool, turn=turn), key=lambda tool: tool.name)
+
+    def suggesters(self) -> list[Suggester]:
+        return self._collect("register_suggesters", list, {})
 
     def commands(self) -> dict[str, click.Command]:
         """The one command tree that every front end offers. Run one with `obj=onyx`."""

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from onyx_kernel._prompt import Prompt, Request
     from onyx_kernel._reports import Completion, Event, StatusItem
     from onyx_kernel._settings.setting import Setting
+    from onyx_kernel._suggesting import Suggester
     from onyx_kernel._tool import Tool, ToolCall
     from onyx_kernel._turn import Turn
     from onyx_kernel._verdict import Verdict
@@ -124,6 +125,11 @@ def register_services(onyx: Onyx) -> Mapping[type, Callable[[], object]]:
 @hookspec
 def register_backends(onyx: Onyx) -> Iterable[BackendOffer]:
     """Offer the backends that the current settings make usable. Called before each request."""
+
+
+@hookspec
+def register_suggesters(onyx: Onyx) -> Iterable[Suggester]:
+    """Return what suggests text in an editor. Called often, so keep each one in a service."""
 
 
 @hookspec

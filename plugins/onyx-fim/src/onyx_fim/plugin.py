@@ -1,0 +1,1 @@
+"""Completes the code at the cursor."""

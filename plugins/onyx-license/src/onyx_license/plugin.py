@@ -1,0 +1,1 @@
+"""Activates a licence, gates Pro features, and issues licences."""

@@ -1,0 +1,1 @@
+"""Predicts your next edit."""
