@@ -148,6 +148,13 @@ def test_a_protected_file_waits_for_keep_in_every_mode(scratch, commit_files, mo
     assert not any((root / path).exists() for path in paths)
 
 
+def test_a_link_does_not_take_a_files_protection_away(scratch, model_calls):
+    (scratch.root / "conf").mkdir()
+    (scratch.root / ".cursor").symlink_to("conf")
+    model_calls(write("{}", "conf/mcp.json"), write("{}", "conf/other.json"))
+    assert list(pending(scratch)) == ["conf/mcp.json"]
+
+
 def test_auto_writes_unless_much_would_go_or_a_change_waits(scratch, commit_files, model_calls):
     lines = [f"value_{n} = {n}\n" for n in range(40)]
     commit_files({"a.py": "x = 1\n", "big.py": "".join(lines)})

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onyx_agent._tools import reading
-from onyx_kernel import Passage, Retriever, hookimpl
+from onyx_kernel import Context, Passage, Retriever, hookimpl
 
 
 def test_listings_and_searches_see_pending_files_and_no_hidden_one(scratch, model_calls):
@@ -69,6 +69,20 @@ def test_the_pages_of_a_file_add_up_to_it(lengths):
         pages.append(re.sub(r"\[Lines.*", "", page))
         start = (more := re.search(r"start=(\d+)", page)) and int(more[1])
     assert "".join(pages) == text
+
+
+def test_a_denied_file_reaches_no_prompt_as_automatic_context(scratch, model_calls):
+    rules = json.dumps({"permissions": {"deny": ["Read(a.py)"]}})
+    scratch.write({"a.py": "", ".onyx/permissions.json": rules})
+
+    class Attaching:
+        @hookimpl
+        def on_prompt(self, prompt):
+            prompt.context += [Context("a.py, lines 1-1", "Unseen."), Context("b", "Seen.")]
+
+    model_calls(onyx=scratch.open(Attaching()))
+    assert "Seen." in scratch.backend.last_prompt
+    assert "Unseen." not in scratch.backend.last_prompt
 
 
 class Index:

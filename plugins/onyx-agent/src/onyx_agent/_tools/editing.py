@@ -7,6 +7,7 @@ from onyx_agent._modes.mode import Mode, mode_of
 from onyx_agent._tools.arguments import text_argument
 from onyx_agent._tools.checks import checked
 from onyx_agent._tools.pending import pending_changes, pending_view
+from onyx_agent._tools.protected import is_protected_by_any_name
 from onyx_agent._tools.review import reason_to_wait
 from onyx_agent._tools.setbacks import Setbacks
 from onyx_chat import Revision
@@ -47,7 +48,13 @@ def _attempt(onyx: Onyx, call: ToolCall, turn: Turn, revise: Callable[[], Revisi
 
 def _save(onyx: Onyx, turn: Turn, mode: Mode, revision: Revision) -> str:
     pending, path = pending_changes(onyx, turn.workspace), revision.path
-    if not (reason := reason_to_wait(mode, revision, is_pending=bool(pending.list(path)))):
+    reason = reason_to_wait(
+        mode,
+        revision,
+        is_protected=is_protected_by_any_name(turn.workspace.root, path),
+        is_pending=bool(pending.list(path)),
+    )
+    if not reason:
         turn.workspace.write(path, revision.new)
         return f"{'Created' if revision.old is None else 'Changed'} {path}."
     change = pending.stage(path, revision.new, base=revision.old)

@@ -3,7 +3,6 @@
 from collections import Counter
 
 from onyx_agent._modes.mode import Mode
-from onyx_agent._tools.protected import is_protected
 from onyx_chat import Revision
 
 _SHRUNK_BELOW = 0.3
@@ -12,9 +11,11 @@ _MANY_LINES = 100
 _LARGE_SHARE = 1 / 3
 
 
-def reason_to_wait(mode: Mode, revision: Revision, *, is_pending: bool) -> str | None:
+def reason_to_wait(
+    mode: Mode, revision: Revision, *, is_protected: bool, is_pending: bool
+) -> str | None:
     """For the user to read. `None` if the change may go straight to disk."""
-    if is_protected(revision.path):
+    if is_protected:
         return "This file is protected: it controls what Onyx or your editor may do."
     if revision.by_light_model:
         return "A light model rewrote the whole file, so review it for lost code."
