@@ -77,7 +77,7 @@ def _passages(onyx: Onyx, turn: Turn, query: str) -> Iterator[str]:
     if not (retriever := onyx.find(Retriever)):
         return
     try:
-        passages = retriever.search(query, turn, limit=_MOST_PASSAGES, wait=False)
+        passages = retriever.search(query, turn, limit=_MOST_PASSAGES)
     except Cancelled:
         raise
     except OnyxError as error:
