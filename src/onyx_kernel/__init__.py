@@ -1,12 +1,14 @@
 """The kernel. Its interface is these names, and the modules whose own have no underscore."""
 
 from onyx_kernel._cli.terminal import Terminal, printable
+from onyx_kernel._doors.completing import RawReply
 from onyx_kernel._doors.generating import Reply
 from onyx_kernel._egress import Confinement, Connection, Launch
-from onyx_kernel._errors import Cancelled, OnyxError, Refused
+from onyx_kernel._errors import Cancelled, NoModel, OnyxError, Refused
 from onyx_kernel._host import Host
 from onyx_kernel._onyx import Onyx
 from onyx_kernel._prompt import Context, Message, Prompt, Purpose, Request, Sampling, Usage
+from onyx_kernel._raw_prompt import Control, RawPrompt, Role
 from onyx_kernel._reports import Completion, Event, StatusItem
 from onyx_kernel._settings.setting import Scope, Setting
 from onyx_kernel._storage import StoredFile, replace_file
@@ -22,6 +24,7 @@ from onyx_kernel.contracts import (
     GgufEmbedder,
     Model,
     Passage,
+    RawBackend,
     Retriever,
     Sandbox,
 )
@@ -38,6 +41,7 @@ __all__ = [
     "Confinement",
     "Connection",
     "Context",
+    "Control",
     "Effect",
     "Event",
     "Finish",
@@ -46,15 +50,20 @@ __all__ = [
     "Launch",
     "Message",
     "Model",
+    "NoModel",
     "Onyx",
     "OnyxError",
     "Passage",
     "Prompt",
     "Purpose",
+    "RawBackend",
+    "RawPrompt",
+    "RawReply",
     "Refused",
     "Reply",
     "Request",
     "Retriever",
+    "Role",
     "Sampling",
     "Sandbox",
     "Scope",

@@ -13,6 +13,10 @@ class Refused(OnyxError):
     exit_code = 3
 
 
+class NoModel(OnyxError):
+    """No model is set for a role."""
+
+
 class Cancelled(OnyxError):
     """The turn was cancelled before there was a reply."""
 

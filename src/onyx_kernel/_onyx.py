@@ -15,7 +15,7 @@ from attrs import evolve
 
 from onyx_kernel import _acting
 from onyx_kernel._cli import builtin
-from onyx_kernel._doors import children, generating, tools
+from onyx_kernel._doors import children, completing, generating, streaming, tools
 from onyx_kernel._doors.deciding import answers, enforce
 from onyx_kernel._egress import Confinement, Connection, Launch
 from onyx_kernel._errors import Cancelled, OnyxError, Refused, describe
@@ -38,9 +38,10 @@ if TYPE_CHECKING:
     import httpx2
 
     from onyx_kernel._prompt import Prompt, Request
+    from onyx_kernel._raw_prompt import RawPrompt, Role
     from onyx_kernel._suggesting import Suggester
     from onyx_kernel._tool import ToolCall, ToolResult
-    from onyx_kernel.contracts import Model
+    from onyx_kernel.contracts import Backend, Model, RawBackend
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -84,7 +85,7 @@ class Onyx:
 
         self._children = children.Children()
         self._closing = ExitStack()
-        self._replies: set[generating.Reply] = set()
+        self._replies: set[streaming.Stream] = set()
         self._loaded = False
         self._events_while_loading: list[Event] = []
         if owns_process:
@@ -132,6 +133,12 @@ class Onyx:
                     f" {part.tokens + part.tokens_dropped:,} tokens were cut from {part.source}."
                 )
         return generating.Reply(self, request, backend)
+
+    def complete(self, prompt: RawPrompt) -> completing.RawReply:
+        """Guard `prompt`, and have the model of its role continue it. Nothing is added or cut."""
+        self._check_ai_on()
+        self._children.stop_outlawed(self)
+        return self.scoped(completing.begin)(self, prompt)
 
     def preview(self, prompt: Prompt) -> Request:
         """What `generate` would send. The model is loaded, to count tokens, but not asked."""
@@ -188,10 +195,13 @@ class Onyx:
     def new_turn(self, *, session: str | None = None, mode: str | None = None) -> Turn:
         return Turn(workspace=self.workspace, host=self.host, session=session, mode=mode)
 
-    def model(self, turn: Turn) -> Model:
+    def model(self, turn: Turn, role: Role = "chat") -> Model:
         """The model that would answer. This loads it."""
-        self._check_ai_on()
-        return self.scoped(generating.open_backend)(self, turn).model
+        return self._backend(turn, role).model
+
+    def count_tokens(self, text: str, turn: Turn, role: Role = "chat") -> int:
+        """How many tokens that model makes of `text`. For a server's, it may be a high guess."""
+        return self.scoped(self._backend(turn, role).count_tokens)(text)
 
     def tools(self, turn: Turn) -> list[Tool]:
         """In name order, so that a prompt's prefix stays the same."""
@@ -259,6 +269,12 @@ class Onyx:
             raise
         except Exception as error:
             self.host.notify(f"The plugin {plugin} failed in {hook}: {describe(error)}")
+
+    def _backend(self, turn: Turn, role: Role) -> Backend | RawBackend:
+        self._check_ai_on()
+        if role == "chat":
+            return self.scoped(generating.open_backend)(self, turn)
+        return self.scoped(completing.open_backend)(self, turn, role)
 
     @cached_property
     def _services(self) -> Services:

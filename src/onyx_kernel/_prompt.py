@@ -17,6 +17,9 @@ class Purpose(Enum):
     TURN = "turn"
     SUMMARY = "summary"
     DRAFT = "draft"
+    SUGGESTION = "suggestion"
+    """A `RawPrompt`, shown only to guards, with its texts as the history. The user is typing, so
+    ask and print nothing: an `ask` verdict counts as a denial."""
 
 
 @frozen

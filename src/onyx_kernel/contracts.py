@@ -8,6 +8,7 @@ from attrs import field, frozen
 
 from onyx_kernel._egress import Confinement, Launch
 from onyx_kernel._prompt import Request
+from onyx_kernel._raw_prompt import RawPrompt, Role
 from onyx_kernel._tool import ToolCall
 from onyx_kernel._turn import Turn
 
@@ -18,6 +19,7 @@ __all__ = [
     "GgufEmbedder",
     "Model",
     "Passage",
+    "RawBackend",
     "Retriever",
     "Sandbox",
 ]
@@ -34,6 +36,8 @@ class Model:
     """Whether prompts leave this machine."""
     has_tool_template: bool = field(default=True, kw_only=True)
     """False when it is known never to have been taught tools, and so calls them poorly."""
+    controls: frozenset[str] = field(default=frozenset(), kw_only=True, repr=False)
+    """The spellings of its control tokens, as far as they are known."""
 
 
 @frozen
@@ -63,6 +67,22 @@ class Backend(Protocol):
         """
 
 
+class RawBackend(Protocol):
+    """A loaded model that continues raw prompts."""
+
+    @property
+    def model(self) -> Model: ...
+
+    def count_tokens(self, text: str) -> int:
+        """Count exactly, or else guess high."""
+
+    def complete(self, prompt: RawPrompt) -> Generator[str | Finish, None, None]:
+        """As `Backend.stream`. The kernel cuts the text at `prompt.stop`, if you do not.
+
+        Never cut a prompt that is too long: raise `OnyxError`.
+        """
+
+
 @frozen
 class BackendOffer:
     """`open` runs before each request, so it should keep what it loads in a service."""
@@ -71,6 +91,11 @@ class BackendOffer:
     open: Callable[[Turn], Backend]
     fallback: bool = field(default=False, kw_only=True)
     """Use this only when nothing else is on offer."""
+    open_raw: Callable[[Turn, Role], RawBackend | None] | None = field(default=None, kw_only=True)
+    """Opens a role's model for raw prompts, or returns `None` if the user has named none for it.
+
+    When no offer has one for `completion`, the preferred offer is asked for that of `chat`.
+    """
 
 
 @frozen

@@ -49,7 +49,7 @@ def guard_prompt(onyx: Onyx, prompt: Prompt) -> Verdict | None:
     """Deciding. See the final text of every request, tool results included.
 
     Redact with `prompt.rewrite`. To stop the request, return a denial or raise `Refused`.
-    Afterwards text is only cut, to fit the window.
+    Afterwards text is only cut, to fit the window. A raw prompt comes as `Purpose.SUGGESTION`.
     """
 
 

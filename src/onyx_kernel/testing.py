@@ -22,6 +22,7 @@ from onyx_kernel._cli.terminal import Terminal
 from onyx_kernel._host import Host
 from onyx_kernel._onyx import Onyx
 from onyx_kernel._prompt import Request
+from onyx_kernel._raw_prompt import Control, RawPrompt
 from onyx_kernel._tool import ToolCall
 from onyx_kernel.contracts import BackendOffer, Finish, Model
 from onyx_kernel.hookspecs import hookimpl
@@ -35,28 +36,46 @@ class ScriptedBackend:
     """A backend, and the plugin that offers it. It gives `replies` in order, and then "OK".
 
     A reply is a string, a `ToolCall`, an exception to raise, or a list of these, which may end
-    with a `Finish`. Four characters count as a token.
+    with a `Finish`. Four characters count as a token. It serves every role, and a raw prompt that
+    asks for no tokens takes no reply.
     """
 
-    def __init__(self, *replies: _Item | list[_Item], window: int = 8192) -> None:
-        self.model = Model("scripted", window)
+    def __init__(
+        self, *replies: _Item | list[_Item], window: int = 8192, controls: Collection[str] = ()
+    ) -> None:
+        self.model = Model("scripted", window, controls=frozenset(controls))
         self.replies = list(replies)
         self.requests: list[Request] = []
+        self.raw_prompts: list[RawPrompt] = []
 
     @property
     def last_prompt(self) -> str:
         """The text of every message in the latest request."""
         return "\n".join(message.text for message in self.requests[-1].messages)
 
+    @property
+    def last_raw_prompt(self) -> str:
+        """The latest raw prompt, with its control tokens spelled out."""
+        parts = self.raw_prompts[-1].parts
+        return "".join(part.spelling if isinstance(part, Control) else part for part in parts)
+
     @hookimpl
     def register_backends(self) -> list[BackendOffer]:
-        return [BackendOffer("scripted", lambda turn: self)]
+        return [BackendOffer("scripted", lambda turn: self, open_raw=lambda turn, role: self)]
 
     def count_tokens(self, text: str) -> int:
         return (len(text) + 3) // 4
 
     def stream(self, request: Request) -> Generator[str | ToolCall | Finish, None, None]:
         self.requests.append(request)
+        yield from self._next_reply()
+
+    def complete(self, prompt: RawPrompt) -> Generator[str | Finish, None, None]:
+        self.raw_prompts.append(prompt)
+        items = self._next_reply() if prompt.max_tokens else [Finish("length")]
+        yield from (item for item in items if not isinstance(item, ToolCall))
+
+    def _next_reply(self) -> Generator[str | ToolCall | Finish, None, None]:
         reply = self.replies.pop(0) if self.replies else "OK"
         items = reply if isinstance(reply, list) else [reply]
         for item in items:

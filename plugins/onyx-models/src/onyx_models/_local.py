@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from onyx_models import _settings
 
 if TYPE_CHECKING:
-    from onyx_kernel import Onyx, Turn
+    from onyx_kernel import Onyx, Role, Turn
     from onyx_models._engine.backend import LocalBackend
 
 
@@ -30,6 +30,9 @@ class LocalModels:
                 self.close()
                 self._backend = LocalBackend(self._onyx, options, turn)
             return self._backend
+
+    def open_raw(self, turn: Turn, role: Role) -> None:
+        return None
 
     def close(self) -> None:
         if self._backend:

@@ -21,6 +21,42 @@ MODEL = Setting(
     "A catalog name or the path of a GGUF file. Empty means the default for this hardware.",
     workspace=Scope.TRUSTED,
 )
+COMPLETION_MODEL = Setting(
+    "onyxcode.ai.completionModel",
+    "",
+    "The model that completes code as you type. Empty means the chat model.",
+    workspace=Scope.TRUSTED,
+)
+NEXT_EDIT_MODEL = Setting(
+    "onyxcode.ai.nextEditModel",
+    "",
+    "The model that predicts the next edit. Empty means none.",
+    workspace=Scope.TRUSTED,
+)
+ROLE_MODELS = {"chat": MODEL, "completion": COMPLETION_MODEL, "nextEdit": NEXT_EDIT_MODEL}
+DRAFT_MODEL = Setting(
+    "onyxcode.ai.draftModel",
+    "",
+    "A small model with the same vocabulary, which guesses ahead for the others. Empty means none.",
+    workspace=Scope.TRUSTED,
+)
+DRAFT_MAX = Setting(
+    "onyxcode.ai.draftMax",
+    8,
+    "The most tokens that the draft model guesses at once.",
+    bounds=(0, 63),
+)
+SPECULATION = Setting(
+    "onyxcode.ai.speculativeDecoding.enabled",
+    True,
+    "Guess tokens ahead, from the prompt or the draft model, while that is faster.",
+)
+IDLE_MINUTES = Setting(
+    "onyxcode.ai.idleUnloadMinutes",
+    30.0,
+    "Unload a model that has not been used for this long. 0 keeps it loaded.",
+    bounds=(0, 1 << 20),
+)
 MODELS_PATH = Setting(
     "onyxcode.ai.modelsPath",
     "",
@@ -60,4 +96,16 @@ PROMPT_CACHE = Setting(
     "Disk space for what the model has already read. 0 keeps none.",
     bounds=(0, 1 << 20),
 )
-ALL = (MODEL, MODELS_PATH, CONTEXT_SIZE, GPU_LAYERS, FLASH_ATTENTION, THREADS, PROMPT_CACHE)
+ALL = (
+    *ROLE_MODELS.values(),
+    DRAFT_MODEL,
+    DRAFT_MAX,
+    SPECULATION,
+    IDLE_MINUTES,
+    MODELS_PATH,
+    CONTEXT_SIZE,
+    GPU_LAYERS,
+    FLASH_ATTENTION,
+    THREADS,
+    PROMPT_CACHE,
+)

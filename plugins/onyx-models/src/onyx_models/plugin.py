@@ -21,7 +21,8 @@ def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
 
 @hookimpl
 def register_backends(onyx: Onyx) -> list[BackendOffer]:
-    return [BackendOffer("local", onyx.get(LocalModels).open, fallback=True)]
+    models = onyx.get(LocalModels)
+    return [BackendOffer("local", models.open, fallback=True, open_raw=models.open_raw)]
 
 
 @hookimpl

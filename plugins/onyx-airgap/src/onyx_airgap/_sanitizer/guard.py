@@ -11,7 +11,7 @@ from onyx_airgap._sanitizer.finding import marker, redacted
 from onyx_airgap._sanitizer.looks import is_wordy
 from onyx_airgap._sanitizer.scanner import Scanner
 from onyx_airgap._sanitizer.survey import Part, Secret, survey
-from onyx_kernel import Cancellation, Event, Host, Onyx, Prompt, Verdict
+from onyx_kernel import Cancellation, Event, Host, Onyx, Prompt, Purpose, Verdict
 
 REDACT, SEND, CANCEL = "Redact and Send", "Send anyway", "Cancel"
 _MOST_LISTED = 8
@@ -27,6 +27,7 @@ class Sanitizer:
         self._onyx = onyx
         self._scanner: Scanner | None = None
         self._sessions: dict[str, _Secrets] = {}
+        self._met_while_typing: _Secrets = {}
         # A turn is copied as it goes, but all its copies share one cancellation.
         self._turns: WeakKeyDictionary[Cancellation, _Secrets] = WeakKeyDictionary()
 
@@ -35,6 +36,9 @@ class Sanitizer:
         if not self._onyx.settings[settings.ENABLED]:
             return None
         scanner, turn = self._current_scanner(), prompt.turn
+        if prompt.purpose is Purpose.SUGGESTION:
+            self._redact_quietly(prompt, scanner)
+            return None
         in_turn = self._turns.setdefault(turn.cancellation, {})
         in_session = self._sessions.setdefault(turn.session, {}) if turn.session else in_turn
         new = {
@@ -49,6 +53,13 @@ class Sanitizer:
             in_session |= new
         _redact(prompt, scanner, in_session | new)
         return None
+
+    def _redact_quietly(self, prompt: Prompt, scanner: Scanner) -> None:
+        """This runs at every pause in typing, so each secret is logged only once."""
+        if found := survey(prompt, scanner):
+            self._log("redacted", (s for t, s in found.items() if t not in self._met_while_typing))
+            self._met_while_typing |= found
+            _redact(prompt, scanner, found)
 
     def _settle(self, new: _Secrets, earlier: _Secrets, host: Host) -> bool:
         """Ask about those that are open, and tell of those that are not. False is Cancel."""

@@ -14,6 +14,12 @@ def chosen_model(onyx: Onyx, turn: Turn) -> Path:
     name = onyx.settings[MODEL].strip() or folder.default()
     if not name:
         return _first_use(onyx, turn, folder)
+    return named_model(onyx, turn, name, MODEL.key)
+
+
+def named_model(onyx: Onyx, turn: Turn, name: str, key: str) -> Path:
+    """`name` is a catalog name or a path, and comes from the setting `key`."""
+    folder = ModelsFolder.of(onyx)
     if model := catalog.find(name):
         return _present(onyx, turn, folder, model)
     path = Path(name).expanduser()
@@ -21,7 +27,7 @@ def chosen_model(onyx: Onyx, turn: Turn) -> Path:
         if (base / path).is_file():
             return base / path
     names = ", ".join(model.name for model in catalog.CATALOG)
-    raise OnyxError(f"There is no model file {path}. Set {MODEL.key} to one, or to one of {names}.")
+    raise OnyxError(f"There is no model file {path}. Set {key} to one, or to one of {names}.")
 
 
 def _first_use(onyx: Onyx, turn: Turn, folder: ModelsFolder) -> Path:

@@ -1,0 +1,106 @@
+"""The door to models, for raw prompts."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from attrs import evolve
+
+from onyx_kernel._doors.deciding import answers
+from onyx_kernel._doors.generating import plain, ranked_offers
+from onyx_kernel._doors.streaming import Stream
+from onyx_kernel._errors import NoModel, Refused
+from onyx_kernel._prompt import Message, Prompt, Purpose
+from onyx_kernel._verdict import Verdict
+from onyx_kernel.contracts import Finish
+
+if TYPE_CHECKING:
+    from collections.abc import Generator, Iterable, Sequence
+
+    from onyx_kernel._onyx import Onyx
+    from onyx_kernel._raw_prompt import Control, RawPrompt, Role
+    from onyx_kernel._reports import Completion
+    from onyx_kernel._turn import Turn
+    from onyx_kernel.contracts import RawBackend
+
+_EVENT_KINDS = {"completion": "fim", "nextEdit": "next_edit_pred"}
+
+
+def open_backend(onyx: Onyx, turn: Turn, role: Role) -> RawBackend:
+    """The model that is named for `role`. Completion makes do with the chat model."""
+    first, *_ = offers = ranked_offers(onyx)
+    for offer in offers:
+        if offer.open_raw and (backend := offer.open_raw(turn, role)):
+            return backend
+    if role == "completion" and first.open_raw and (backend := first.open_raw(turn, "chat")):
+        return backend
+    raise NoModel(f"No model is set for the role {role}. Name one in onyxcode.ai.{role}Model.")
+
+
+def begin(onyx: Onyx, draft: RawPrompt) -> RawReply:
+    prompt = _guarded(onyx, draft)
+    prompt.turn.cancellation.check()
+    return RawReply(onyx, prompt, open_backend(onyx, prompt.turn, prompt.role))
+
+
+def _guarded(onyx: Onyx, draft: RawPrompt) -> RawPrompt:
+    parts = _joined(draft.parts)
+    texts = [*(part for part in parts if isinstance(part, str)), draft.expected]
+    said = [Message("user", plain(text)) for text in texts]
+    shown = Prompt("", draft.turn, purpose=Purpose.SUGGESTION, history=said)
+    for verdict in answers(onyx, "guard_prompt", (Verdict,), prompt=shown):
+        if verdict.decision != "allow":
+            raise Refused(verdict.reason)
+    if len(shown.history) != len(texts):
+        raise Refused("A guard removed some of the text.")
+    edited = (message.text for message in shown.history)
+    parts = [next(edited) if isinstance(part, str) else part for part in parts]
+    return evolve(draft, parts=tuple(parts), expected=next(edited))
+
+
+def _joined(parts: Iterable[str | Control]) -> list[str | Control]:
+    """Guards must see a run of strings as the model will: as one text."""
+    joined: list[str | Control] = []
+    for is_text, run in groupby(filter(None, parts), key=lambda part: isinstance(part, str)):
+        members = list(run)
+        joined += ["".join(map(str, members))] if is_text else members
+    return joined
+
+
+def _until(
+    stops: Sequence[str], items: Generator[str | Finish, None, None]
+) -> Generator[str | Finish, None, None]:
+    """Text that may be the start of a stop is held back until that is settled."""
+    held = ""
+    with closing(items):
+        for item in items:
+            if isinstance(item, Finish):
+                yield from (held, item)
+                return
+            text = held + item
+            if found := [text.index(stop) for stop in stops if stop and stop in text]:
+                yield from (text[: min(found)], Finish("stop"))
+                return
+            starts = (stop[:length] for stop in stops for length in range(1, len(stop)))
+            held = max(filter(text.endswith, starts), key=len, default="")
+            yield text.removesuffix(held)
+
+
+class RawReply(Stream):
+    """The text that continues a raw prompt. Use it as you would a `Reply`."""
+
+    def __init__(self, onyx: Onyx, prompt: RawPrompt, backend: RawBackend) -> None:
+        self.prompt = prompt
+        """As it was sent."""
+        super().__init__(
+            onyx, prompt.turn, backend.model, lambda: _until(prompt.stop, backend.complete(prompt))
+        )
+
+    def _estimate_tokens_in(self) -> int:
+        return sum(len(part) // 3 if isinstance(part, str) else 1 for part in self.prompt.parts)
+
+    def _report(self, completion: Completion) -> None:
+        name = None if self.prompt.max_tokens else "warming"
+        self._emit(_EVENT_KINDS[self.prompt.role], completion, name)
