@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from onyx_chat import PendingChanges
+from onyx_chat import Conversation, PendingChanges
 from onyx_kernel import Model, ToolCall
 
 
@@ -62,6 +62,16 @@ def test_edits_and_reads_build_on_what_the_same_turn_did(scratch, model_calls):
     assert results[-1].text == "x = 3\n"
     assert (scratch.root / "a.py").read_text() == "x = 1\n"
     assert pending(scratch) == {"a.py": "x = 3\n"}
+
+
+def test_what_another_session_stages_meanwhile_is_not_this_turns(scratch):
+    scratch.write({"a.py": "x = 1\n"})
+    scratch.backend.replies = [ToolCall(*edit("1", "2"))]
+    onyx = scratch.open()
+    answer = Conversation(onyx).ask(
+        "Go.", on_request=lambda _: onyx.get(PendingChanges).stage("b.py", "y\n", base=None)
+    )
+    assert answer.changes == {"a.py": "modified"}
 
 
 def test_retry_discards_what_the_tools_staged(scratch, model_calls):

@@ -13,11 +13,9 @@ from onyx_chat._apply.patches import Patch
 from onyx_chat._apply.paths import check_writable, writable_path
 from onyx_chat._apply.rewriting import Draft, rewritten
 from onyx_chat._apply.routing import Routed, Router
-from onyx_chat._apply.settings import APPLY_MODE
 from onyx_chat._changes.change import Change
 from onyx_chat._changes.disk import text_of
 from onyx_chat._changes.pending import PendingChanges
-from onyx_chat._conversation.session import Exchange
 from onyx_kernel import Event, Onyx, OnyxError, Refused, ToolCall, Turn, Workspace
 
 MOST_BLOCKS = 200
@@ -36,18 +34,6 @@ class Staged:
     refusals: list[Refusal] = field(factory=list)
     unchanged: list[str] = field(factory=list)
     """Files that already are as the reply would have them."""
-
-
-def stage_blocks(onyx: Onyx, turn: Turn, exchange: Exchange, bases: Mapping[str, str]) -> Staged:
-    """At the end of a turn, unless it was stopped, is a plan, or the user wants to be asked."""
-    if exchange.finish_reason == "cancelled":
-        return Staged()
-    is_manual = onyx.settings[APPLY_MODE] == "manual" and not exchange.origin.target
-    if not is_manual and turn.mode != "plan":
-        return stage_reply(onyx, turn, exchange.reply, exchange.origin, bases)
-    if "```" in exchange.reply:
-        turn.host.notify("`/apply` stages the reply's code blocks, and `/apply N` one.")
-    return Staged()
 
 
 def stage_reply(
@@ -79,6 +65,7 @@ def stage_reply(
                 continue
             if turn.mode == "auto" and draft.base is None:
                 _create(onyx, turn, draft)
+                staged.changes += pending.list(path)
                 continue
             if not force:
                 _guard(onyx, turn, draft)

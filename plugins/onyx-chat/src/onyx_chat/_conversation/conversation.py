@@ -23,7 +23,6 @@ from onyx_kernel import Cancelled, Context, Message, Onyx, OnyxError, Refused, R
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from onyx_chat._changes.change import Change
     from onyx_chat._conversation.drafting import Draft
 
 _ENDINGS = {
@@ -143,6 +142,8 @@ class Conversation:
         stream: bool = True,
         on_request: Callable[[Request], object] | None = None,
     ) -> Answer:
+        from onyx_chat._conversation.closing import staged_changes
+
         if not self._onyx.settings[_settings.ENABLED]:
             raise Refused(f"Chat is off: {_settings.ENABLED.key} is false.")
         session = self._read()
@@ -172,7 +173,11 @@ class Conversation:
                 self._save(record.exchange(loop))
         if ending := _ENDINGS.get(loop.finish_reason):
             turn.host.notify(ending)
-        return answer_of(loop, self._stage(record.exchange(loop), draft, turn, before))
+        exchange = record.exchange(loop)
+        changes = staged_changes(self._onyx, turn, exchange, draft.files, before)
+        if begun := changes.keys() - {change.path for change in before}:
+            self._save(evolve(exchange, staged=tuple(sorted(begun))))
+        return answer_of(loop, changes)
 
     def _draft(
         self, session: Session, question: str, attachments: Sequence[Context], turn: Turn
@@ -207,21 +212,6 @@ class Conversation:
             saved.summary, saved.summarized = text, end
         turn.host.notify(f"The model now reads a summary in place of {end} earlier turn(s).")
         return evolve(session, summary=text, summarized=end)
-
-    def _stage(
-        self, exchange: Exchange, draft: Draft, turn: Turn, before: list[Change]
-    ) -> dict[str, str]:
-        """Stage the reply's code blocks. The result also has what its tools have staged."""
-        from onyx_chat._apply.staging import review_hint, stage_blocks
-
-        blocks = stage_blocks(self._onyx, turn, exchange, draft.files).changes
-        earlier = {change.path: change.new for change in before}
-        fresh = [c for c in self._pending(turn).list() if (c.path, c.new) not in earlier.items()]
-        if changes := {change.path: change.status for change in [*blocks, *fresh]}:
-            turn.host.notify(review_hint(self._onyx, turn))
-        if begun := tuple(path for path in changes if path not in earlier):
-            self._save(evolve(exchange, staged=begun))
-        return changes
 
     def _pending(self, turn: Turn) -> PendingChanges:
         return self._onyx.get(PendingChanges).at(turn.workspace)
