@@ -65,7 +65,7 @@ def test_a_server_that_never_starts_is_named_and_the_others_work(bench):
     offered = bench.offered(bench.open(startTimeoutSeconds=0.3))
     assert {name.split("__")[1] for name in offered} == {"good"}
     assert "server mute did not start. It did not answer within 0.3 s" in bench.notices
-    assert "no-such-one" in bench.notices
+    assert "There is no program no-such-one" in bench.notices
     assert bench.call(bench.open(), "good:echo", text="hi").text == "hi"
     assert bench.states() == {"good": "idle", "mute": "failed", "absent": "failed"}
     assert bench.starts("mute") == 1

@@ -13,7 +13,6 @@ from onyx_agent._mcp import sources
 from onyx_agent._mcp.definition import Definition, as_entry, definitions_in, parse_entry
 from onyx_agent._mcp.names import server_name
 from onyx_agent._mcp.presets import PRESETS
-from onyx_agent._mcp.server import Server
 from onyx_agent._mcp.servers import Servers
 from onyx_kernel import Onyx, OnyxError, Refused
 
@@ -71,6 +70,8 @@ def add(
     onyx mcp add NAME -- COMMAND [ARGUMENT]...
     onyx mcp add NAME URL
     """
+    from onyx_agent._mcp.server import Server
+
     name = name or _choose_preset(onyx)
     if not command and name.lower() in PRESETS:
         name = name.lower()

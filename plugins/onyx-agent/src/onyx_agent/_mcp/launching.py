@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +11,7 @@ from pathlib import Path
 from attrs import evolve
 
 from onyx_agent._mcp.definition import Definition
-from onyx_kernel import Confinement, Launch, Onyx, Turn
+from onyx_kernel import Confinement, Launch, Onyx, OnyxError, Turn
 
 _LOOKS_SECRET = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|KEY$|_PAT$|^ONYX_", re.IGNORECASE)
 # Or they would keep trying their registries before they use their caches.
@@ -38,10 +39,16 @@ def prepared(onyx: Onyx, server: Definition, turn: Turn) -> tuple[Launch, Confin
     from onyx_agent._shell.confining import confinement_for
 
     launch, confinement = launch_of(server), confinement_for(onyx, turn)
+    if not (program := shutil.which(launch.argv[0], path=launch.env.get("PATH"))):
+        raise OnyxError(f"There is no program {launch.argv[0]}. Install it, or give its full path.")
+    if sys.platform == "win32":  # npx is npx.cmd there, which only a full name finds.
+        launch = evolve(launch, argv=[program, *launch.argv[1:]])
     if is_offline(onyx, launch):
         launch = evolve(launch, env={**_RUNNERS_OFFLINE, **launch.env})
     if confinement and confinement.writable and (cache := _cache_of(launch)):
         confinement = evolve(confinement, writable=(*confinement.writable, cache))
+        # uvx writes to its folder of installed tools too, which has no need to be writable.
+        launch = evolve(launch, env={"UV_TOOL_DIR": str(cache / "onyx-tools"), **launch.env})
     return launch, confinement
 
 
@@ -72,6 +79,6 @@ def _stamps(paths: tuple[Path, ...]) -> Iterator[object]:
 
 def _cache_of(launch: Launch) -> Path | None:
     """These runners cannot start a program without writing there."""
-    if runner := _RUNNERS_CACHES.get(Path(launch.argv[0]).name):
+    if runner := _RUNNERS_CACHES.get(Path(launch.argv[0]).stem):
         return Path(os.path.expanduser({**os.environ, **launch.env}.get(*runner)))
     return None

@@ -1,21 +1,25 @@
 """Every server that is defined, and the tools that they offer a turn."""
 
+from __future__ import annotations
+
 import threading
 import time
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
 from onyx_agent._mcp import sources
 from onyx_agent._mcp.definition import Definition
 from onyx_agent._mcp.names import qualified_name
-from onyx_agent._mcp.record import Listed, Record
-from onyx_agent._mcp.server import Server
 from onyx_agent._modes.mode import Mode, mode_of
 from onyx_kernel import Cancellation, Effect, Onyx, OnyxError, Refused, StatusItem, Tool, Turn
+
+if TYPE_CHECKING:
+    from onyx_agent._mcp.record import Listed, Record
+    from onyx_agent._mcp.server import Server
 
 # So that a server that hangs does not hold up every question.
 _RETRY_SECONDS = 600
@@ -110,6 +114,8 @@ class Servers:
         return defined
 
     def _server(self, entry: _Defined, root: Path) -> Server:
+        from onyx_agent._mcp.server import Server
+
         root = root if entry.definition.argv else self._onyx.workspace.root
         key = entry.session, entry.definition.name, root
         with self._lock:
@@ -127,6 +133,8 @@ class Servers:
         return None
 
     def _start_together(self, servers: list[Server], turn: Turn) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
         stop = Cancellation()
 
         def start(server: Server) -> None:

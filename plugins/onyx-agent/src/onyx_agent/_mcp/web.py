@@ -26,7 +26,10 @@ async def web_transport(
     """With no `open_url`, a server that wants a login fails instead."""
     new_client = partial(httpx2.AsyncClient, transport=_Door(onyx), timeout=_TIMEOUT)
     headers = httpx2.Headers({"User-Agent": "onyx", "Accept-Encoding": "identity"})
-    headers.update(server.headers)
+    for name, value in server.headers.items():
+        if not (name + value).isascii() or not (name + value).isprintable():
+            raise OnyxError(f"Its header {name} has a character that no header can hold.")
+        headers[name] = value
     auth = None if "Authorization" in headers else oauth_for(onyx, server, new_client, open_url)
     client = new_client(headers=headers, auth=auth)
     if server.transport == "sse":
