@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from onyx_kernel import Onyx
+
 # Each plugin adds a line for its ordinary work.
 RUNS = [
     ["--help"],
@@ -40,6 +42,18 @@ def network_use(scratch, program, tmp_path):
 def test_a_run_makes_no_connection_and_looks_up_no_name(network_use, real_model, arguments):
     model = f"onyxcode.ai.model={real_model}"
     assert network_use("-m", "onyx_kernel", "-s", model, *arguments) == []
+
+
+def test_indexing_and_searching_by_meaning_make_none_either(network_use, real_model, scratch):
+    scratch.write({"shop.py": "def total(basket):\n    return sum(basket)\n"})
+    cache = {"onyxcode.ai.modelsPath": str(real_model.parent)}
+    with Onyx(scratch.root, installed=["onyx-models", "onyx-rag"], settings=cache) as onyx:
+        use = ["use", "all-minilm-l6-v2"]
+        onyx.commands()["embeddings"].main(use, obj=onyx, standalone_mode=False)
+    for arguments in (["index"], ["search", "price"]):
+        models = f"onyxcode.ai.modelsPath={real_model.parent}"
+        assert network_use("-m", "onyx_kernel", "-s", models, *arguments) == []
+    assert list(scratch.home.rglob("vectors-*"))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from onyx_chat._project.attaching import attach
-from onyx_kernel import Context, Model
+from onyx_kernel import Context, Model, Passage, Retriever, hookimpl
 
 MODEL = Model("large", 4096)
 FILLER = "".join(f"def step_{n}(value):\n    return value + {n}\n\n\n" for n in range(300))
@@ -41,3 +41,20 @@ def test_logs_and_single_lines_are_searched_too_and_fit_the_window(path, end, wi
     shown = attach(path, text, "Why the timeout?", Model("large", window))[0].text
     assert "timeout()" in shown
     assert len(shown) < min(window * 1.5, 25_000)
+
+
+def test_a_retriever_leads_to_blocks_that_share_no_word_with_the_question(scratch):
+    class Search:
+        @hookimpl
+        def register_services(self):
+            return {Retriever: lambda: self}
+
+        def search(self, query, turn):
+            assert query.startswith('path:"a.py" ')
+            return [Passage("b.py", 1, 3, "", 2), Passage("a.py", 1201, 1203, WANTED, 1)]
+
+    scratch.write({"a.py": SOURCE})
+    scratch.run("say", "How long does @a.py wait?")
+    assert WANTED not in scratch.backend.last_prompt
+    scratch.run("say", "How long does @a.py wait?", plugins=[Search()])
+    assert WANTED in scratch.backend.last_prompt

@@ -8,7 +8,7 @@ import click
 
 from onyx_kernel import Onyx, OnyxError, Passage, Refused
 from onyx_rag._parts import Parts
-from onyx_rag._settings import ENABLED, PERSIST
+from onyx_rag._settings import ENABLED, PERSIST, WATCH
 
 
 @click.command()
@@ -16,6 +16,8 @@ from onyx_rag._settings import ENABLED, PERSIST
 @click.pass_obj
 def index(onyx: Onyx, watch: bool) -> None:
     """Bring the search index fully up to date."""
+    if watch and not onyx.settings[WATCH]:
+        raise Refused(f"Watching is off: {WATCH.key} is false.")
     _update(onyx)
     if watch:
         onyx.get(Parts).searcher.keep_fresh()
@@ -29,8 +31,7 @@ def index(onyx: Onyx, watch: bool) -> None:
 @click.pass_obj
 def reindex(onyx: Onyx) -> None:
     """Build the search index again from nothing."""
-    onyx.get(Parts).searcher.clear()
-    _update(onyx)
+    _update(onyx, afresh=True)
 
 
 @click.command("reindex-clear")
@@ -93,11 +94,12 @@ def workspace(context: click.Context, text: tuple[str, ...]) -> None:
     context.invoke(say, text=text)
 
 
-def _update(onyx: Onyx) -> None:
+def _update(onyx: Onyx, *, afresh: bool = False) -> None:
     from onyx_rag._index.scan import files
 
-    corpus, embedded = onyx.get(Parts).searcher.update(onyx.new_turn())
-    parts = [f"Indexed {files(len(corpus.paths))}, in {len(corpus.keys):,} chunks."]
+    corpus, embedded = onyx.get(Parts).searcher.update(onyx.new_turn(), afresh=afresh)
+    chunks = len(corpus.keys)
+    parts = [f"Indexed {files(len(corpus.paths))}, in {chunks:,} chunk{'s' * (chunks != 1)}."]
     if embedded is not None:
         parts.append(f"Newly embedded: {embedded:,}.")
     if not_text := onyx.get(Parts).searcher.index.not_text:

@@ -12,7 +12,6 @@ _PRIORITY = 60
 # It outranks the history, so it must leave room for that by itself.
 _WINDOW_SHARE, _WIDE_WINDOW_SHARE = 0.35, 0.65
 _CHARACTERS_PER_TOKEN = 3.5
-_PATIENCE_SECONDS = 4
 _LONGEST_QUESTION = 4000
 _MENTION = re.compile(r"(?<!\S)@[^\s./]*[./]\S*")
 
@@ -45,7 +44,7 @@ def _passages(onyx: Onyx, prompt: Prompt, is_wide: bool) -> list[Passage]:
     searcher.note_turn(prompt.turn)
     if is_wide:
         return searcher.search(question, prompt.turn, limit=_WIDE_BLOCKS, besides=sent)
-    return searcher.relevant(question, prompt.turn, _BLOCKS, sent, _PATIENCE_SECONDS)
+    return searcher.relevant(question, prompt.turn, _BLOCKS, sent)
 
 
 def _fitting(passages: list[Passage], characters: int) -> list[Passage]:

@@ -19,6 +19,7 @@ from onyx_rag._text.chunks import Chunk, chunks_of
 
 _LONGEST_QUERY = 4000
 _SPARE_HITS = 5
+_SECONDS_TO_WAIT_IN_CHAT = 4
 _PATH_FILTER = re.compile(r'(?<!\S)path:(?:"([^"]+)"|(\S+))')
 
 
@@ -55,11 +56,11 @@ class Searcher:
         return self._passages(hits, turn, limit)
 
     def relevant(
-        self, question: str, turn: Turn, limit: int, besides: Collection[str], patience: float
+        self, question: str, turn: Turn, limit: int, besides: Collection[str]
     ) -> list[Passage]:
         """Like `search`, but nothing for a question that is not about the project."""
         self._check_on(turn)
-        corpus, near = self._prepared(question, turn, patience)
+        corpus, near = self._prepared(question, turn)
         if not ranking.is_about_the_project(corpus, question, near):
             return []
         hits = ranking.ranked(corpus, question, near, limit + _SPARE_HITS, besides=besides)
@@ -75,10 +76,12 @@ class Searcher:
         if turn.cancellation is not self._first_turn:
             self._background.start(download=False)
 
-    def update(self, turn: Turn) -> tuple[Corpus, int | None]:
+    def update(self, turn: Turn, *, afresh: bool = False) -> tuple[Corpus, int | None]:
         """Bring everything up to date. Also gives how many chunks were embedded, if any can be."""
         self._check_on(turn)
         with self._background.paused(), self._telling(turn):
+            if afresh:
+                self.clear()
             self.index.refresh(turn)
             for warning in self.index.warnings:
                 self._notices.notify(warning)
@@ -99,10 +102,9 @@ class Searcher:
         self._model.close()
         self.index.close()
 
-    def _prepared(
-        self, query: str, turn: Turn, patience: float = float("inf")
-    ) -> tuple[Corpus, ranking.Nearness | None]:
+    def _prepared(self, query: str, turn: Turn) -> tuple[Corpus, ranking.Nearness | None]:
         dense = near = None
+        patience = _SECONDS_TO_WAIT_IN_CHAT if turn.session else float("inf")
         with self._telling(turn):
             with self._or_by_words_only():
                 found = self._model.dense()
@@ -114,7 +116,7 @@ class Searcher:
             else:
                 corpus = self.index.ready()
                 turn.host.notify(
-                    "Only part of the project is indexed so far. `onyx index` ends it."
+                    "Only part of the project is indexed so far. `onyx index` does the rest."
                 )
             if dense:
                 with self._or_by_words_only(dense):

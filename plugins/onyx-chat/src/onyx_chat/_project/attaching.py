@@ -1,13 +1,15 @@
 """Smart-attach: a large file becomes its outline and the blocks that bear on the question. Pure."""
 
+import math
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from attrs import frozen
 
 from onyx_chat._light import is_light
 from onyx_chat._project import relevance, room
-from onyx_kernel import Context, Model, syntax
+from onyx_kernel import Context, Model, Passage, syntax
 
 ATTACHED = 100
 LARGE_FILE_BYTES = 16 * 1024
@@ -17,6 +19,7 @@ _LONGEST_BLOCK = 6000
 _LONGEST_PLAIN_BLOCK = 1200
 _LONGEST_LINE = 400
 _NAME_WEIGHT = 2
+_IN_PART = "[Only parts of this file are shown."
 _LINE_NUMBER = re.compile(r"(?:\blines? |\w:|\bL)(\d{1,7})\b", re.IGNORECASE)
 
 
@@ -32,8 +35,13 @@ class _Block:
         return f"--- Lines {self.start}-{self.end}{about} ---\n{self.text}"
 
 
-def attach(path: str, text: str, question: str, model: Model) -> tuple[Context, bool]:
-    """The file as context, and whether that is only a part of it."""
+def attach(
+    path: str, text: str, question: str, model: Model, found: Sequence[Passage] = ()
+) -> tuple[Context, bool]:
+    """The file as context, and whether that is only a part of it.
+
+    `found` is what a search of this file gave for the question, best first.
+    """
     space = room.characters(model, 0.4, 2000 if is_light(model) else 8000)
     if len(text.encode(errors="replace")) < LARGE_FILE_BYTES:
         return Context(path, text, priority=ATTACHED), False
@@ -42,11 +50,19 @@ def attach(path: str, text: str, question: str, model: Model) -> tuple[Context, 
     outline = _outline(defined, int(space * _OUTLINE_SHARE))
     space -= len(outline)
     longest = min(space // _BLOCKS_IN_ROOM, _LONGEST_BLOCK if defined else _LONGEST_PLAIN_BLOCK)
-    # The file's own name is in the question as a mention, and says nothing about where to look.
-    asked = question.replace(path, "x").replace(path.rpartition("/")[2], "x")
-    chosen = _most_relevant(_blocks(lines, defined, longest), asked, space)
-    parts = [f"[Only parts of this file are shown. It has {len(lines)} lines.]", outline, *chosen]
+    asked = without_mention(question, path)
+    chosen = _most_relevant(_blocks(lines, defined, longest), asked, space, found)
+    parts = [f"{_IN_PART} It has {len(lines)} lines.]", outline, *chosen]
     return Context(path, "\n\n".join(filter(None, parts)), priority=ATTACHED), True
+
+
+def is_excerpt(item: Context) -> bool:
+    return item.priority == ATTACHED and item.text.startswith(_IN_PART)
+
+
+def without_mention(question: str, path: str) -> str:
+    """The file's own name says nothing about where in it to look."""
+    return question.replace(path, "x").replace(path.rpartition("/")[2], "x")
 
 
 def _outline(defined: list[syntax.Definition], space: int) -> str:
@@ -95,15 +111,21 @@ def _joined(run: list[tuple[int, str]], name: str) -> _Block:
     return _Block(run[0][0], run[-1][0], name, run[0][1] + "".join(rest))
 
 
-def _most_relevant(blocks: list[_Block], question: str, space: int) -> list[str]:
+def _most_relevant(
+    blocks: list[_Block], question: str, space: int, found: Sequence[Passage]
+) -> list[str]:
     """In the file's order. Where the question gives no lead, the file's start is shown."""
     by_text = relevance.scores(question, [block.text for block in blocks])
     by_name = relevance.scores(question, [block.name for block in blocks])
+    by_words = [text + _NAME_WEIGHT * name for text, name in zip(by_text, by_name, strict=True)]
+    best = max(by_words, default=0) or 1
     numbers = {int(number) for number in _LINE_NUMBER.findall(question)[:20]}
 
     def merit(index: int) -> tuple[bool, float]:
-        is_named = any(blocks[index].start <= n <= blocks[index].end for n in numbers)
-        return is_named, by_text[index] + _NAME_WEIGHT * by_name[index]
+        start, end = blocks[index].start, blocks[index].end
+        ranks = (n for n, p in enumerate(found, 1) if p.start_line <= end and start <= p.end_line)
+        by_search = 1 / next(ranks, math.inf)
+        return any(start <= n <= end for n in numbers), by_words[index] / best + by_search
 
     chosen: dict[int, str] = {}
     for index in sorted(range(len(blocks)), key=merit, reverse=True):

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from onyx_chat._project import codebase, primer, room, settings
+from onyx_chat._project import attaching, codebase, primer, room, settings
 from onyx_chat._project.ambient_diff import ambient_diff
 from onyx_chat._project.notices import Notices
 from onyx_chat._project.rules import read_rules
-from onyx_kernel import Cancelled, Context, Onyx, OnyxError, Prompt
+from onyx_kernel import Cancelled, Context, Model, Onyx, OnyxError, Prompt, Retriever
 
 
 def project_context(onyx: Onyx, prompt: Prompt) -> list[Context]:
@@ -24,6 +24,8 @@ def project_context(onyx: Onyx, prompt: Prompt) -> list[Context]:
     except OnyxError:
         turn.cancellation.check()
         return context  # The turn is about to fail for the same reason, and will say so.
+    with _optional("The search's choice of blocks", warn):
+        prompt.context[:] = [_searched(onyx, prompt, item, model) for item in prompt.context]
     if onyx.settings[settings.PRIMER]:
         with _optional("The primer", warn):
             snapshot = primer.load(onyx, turn, may_renew=not prompt.history)
@@ -37,6 +39,17 @@ def project_context(onyx: Onyx, prompt: Prompt) -> list[Context]:
     with _optional("The git diff", warn):
         context += ambient_diff(onyx, prompt)
     return context
+
+
+def _searched(onyx: Onyx, prompt: Prompt, item: Context, model: Model) -> Context:
+    """A large file's blocks were chosen by their words. A search also knows what they mean."""
+    if not attaching.is_excerpt(item) or not (retriever := onyx.find(Retriever)):
+        return item
+    path, turn = item.source, prompt.turn
+    query = f'path:"{path}" {attaching.without_mention(prompt.question, path)}'
+    if not (found := [hit for hit in retriever.search(query, turn) if hit.path == path]):
+        return item
+    return attaching.attach(path, turn.workspace.read(path), prompt.question, model, found)[0]
 
 
 @contextmanager

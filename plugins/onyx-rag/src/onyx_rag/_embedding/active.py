@@ -33,6 +33,7 @@ class ActiveModel:
                 folder.install_chosen(turn)
             except OnyxError as error:
                 turn.cancellation.check()
+                self._snapshot.set_note("hint", "given")
                 turn.host.notify(f"With no embedding model, search goes by words only. {error}")
 
     def close(self) -> None:

@@ -43,6 +43,8 @@ class Dense:
         path = self._vectors.path
         if has_any := bool(len(self._vectors.keys) or (path and path.exists())):
             self._running()
+        else:
+            self._snapshot.set_note("vectors", "")
         return has_any
 
     def nearness(self, corpus: Corpus, query: str, turn: Turn) -> Nearness:
@@ -51,6 +53,7 @@ class Dense:
         with self._reported("query") as done:
             vector = self._running().embed([model.query_prefix + self._readable(query)], turn)[0]
             done.append(1)
+        self._note_progress(corpus)
         keys, cosines = self._vectors.nearest(vector)
         is_related = bool(cosines.max(initial=0) >= model.related_from)
         return Nearness(keys, cosines, self._has_vector(corpus), is_related)
@@ -75,7 +78,7 @@ class Dense:
         with ExitStack() as stack:
             report = stack.enter_context(turn.host.progress("Embedding"))
             done = stack.enter_context(self._reported("index"))
-            stack.callback(self._vectors.save)
+            stack.callback(self._save, corpus)
             # A long job gets a child of its own, so that a query never waits behind it.
             if yielding and len(missing) > _TEXTS_PER_REQUEST:
                 own = start_embedder(self._onyx, self.installed, yielding=True)
@@ -88,8 +91,7 @@ class Dense:
                 report(sum(done), len(missing))
                 # A save writes them all, so a large index is saved less often.
                 if time.monotonic() - saved > _SECONDS_PER_SAVE + len(self._vectors.keys) / 2000:
-                    self._vectors.save()
-                    self._note_progress(corpus)
+                    self._save(corpus)
                     saved = time.monotonic()
         return sum(done)
 
@@ -110,6 +112,10 @@ class Dense:
         if not known or known[0] is not corpus or known[1] is not keys:
             self._known = known = corpus, keys, np.isin(corpus.keys, keys)
         return known[2]
+
+    def _save(self, corpus: Corpus) -> None:
+        self._vectors.save()
+        self._note_progress(corpus)
 
     def _note_progress(self, corpus: Corpus) -> None:
         share = self._has_vector(corpus).mean() if corpus.paths else 1

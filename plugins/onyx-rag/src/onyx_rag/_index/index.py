@@ -27,7 +27,7 @@ class Index:
         self._watcher = Watcher(onyx.workspace.root)
         self._scanning = threading.Lock()
         self._scanned: Limits | None = None
-        self._corpus = self._view_corpus = Corpus({})
+        self._corpus = self._unchecked = self._view_corpus = Corpus({})
         self._view_entries: dict[str, Entry] = {}
         self.is_long_lived = False
         self.warnings: list[str] = []
@@ -39,9 +39,10 @@ class Index:
 
     def ready(self) -> Corpus:
         """What has been indexed so far, which may be out of date."""
-        if self._scanned is None:
-            self._corpus = _corpus_of(dict(self._entries), self._corpus)
-        return self._corpus
+        if self._scanned:
+            return self._corpus
+        self._unchecked = corpus = _corpus_of(dict(self._entries), self._corpus, self._unchecked)
+        return corpus
 
     def refresh(self, turn: Turn, patience: float = float("inf")) -> bool:
         """Catch up with the disk. False if `patience` seconds were not enough."""
@@ -77,7 +78,7 @@ class Index:
             self._watcher.close()
             self._snapshot.clear()
             self._entries, self._view_entries, self._scanned = {}, {}, None
-            self._corpus = self._view_corpus = Corpus({})
+            self._corpus = self._unchecked = self._view_corpus = Corpus({})
 
     def close(self) -> None:
         with self._scanning:
@@ -110,7 +111,8 @@ class Index:
         removed = entries.keys() - seen
         self._snapshot.save({}, removed)
         self._entries = {path: entries[path] for path in seen}
-        self._corpus, self._scanned = _corpus_of(self._entries, self._corpus), limits
+        self._corpus = self._unchecked = _corpus_of(self._entries, self._corpus, self._unchecked)
+        self._scanned = limits
         self._announce(scan)
         if self.is_long_lived and self._onyx.settings[WATCH]:
             self._watcher.follow(scan.folders)

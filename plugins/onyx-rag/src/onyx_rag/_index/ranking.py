@@ -93,6 +93,7 @@ def _meaning(corpus: Corpus, near: Nearness) -> Scores:
     """1 for the nearest chunk, down to 0 for the last neighbour: models differ in their cosines."""
     meaning = np.zeros(len(corpus.keys))
     starts, stops = (corpus.sorted_keys.searchsorted(near.keys, s) for s in ("left", "right"))
-    for start, stop, above in zip(starts, stops, near.cosines - near.cosines[-1], strict=True):
+    floor = near.cosines[-1] if len(near.cosines) > 1 else 0
+    for start, stop, above in zip(starts, stops, near.cosines - floor, strict=True):
         meaning[corpus.key_order[start:stop]] = above
-    return meaning / (meaning.max() or 1)
+    return meaning / (meaning.max() if meaning.max() > 0 else 1)

@@ -44,7 +44,9 @@ def plain(text: str) -> str:
 
 def chunks_of(path: str, text: str) -> list[Chunk]:
     """`text` is `plain`. Every line that is not blank is in a chunk."""
-    lines, defined = text.split("\n"), syntax.definitions(path, text)
+    lines = text.split("\n")
+    is_minified = len(text) > len(lines) * MOST_CHARACTERS
+    defined = [] if is_minified else syntax.definitions(path, text)
     around: list[tuple[syntax.Definition, ...]] = [()] * len(lines)
     for item in defined:
         for row in range(item.start_line - 1, min(item.end_line, len(lines))):

@@ -1,0 +1,75 @@
+import re
+
+import pytest
+
+from onyx_kernel import Context, Prompt, Purpose
+from onyx_kernel.testing import ScriptedBackend
+from onyx_rag import _searcher
+
+REFUNDS = {f"pay/p{n}.py": f"def refund_{n}(order):\n    return order.undo()\n" for n in range(20)}
+
+
+def blocks(scratch):
+    context = scratch.backend.requests[-1].prompt.context
+    return [item for item in context if re.search(r", lines \d+-\d+$", item.source)]
+
+
+@pytest.fixture
+def ask(scratch):
+    def run(question, settings=None, **options):
+        onyx = scratch.open(settings=settings)
+        onyx.generate(Prompt(question, onyx.new_turn(session="one"), **options)).read()
+        return blocks(scratch)
+
+    return run
+
+
+def test_code_travels_with_the_question_and_is_listed(scratch, ask):
+    text = (scratch.root / "shop/mail.py").read_text().rstrip()
+    assert ask("How is an invoice sent?") == [Context("shop/mail.py, lines 1-2", text, priority=60)]
+    assert scratch.host.notices == ["Given to the model: shop/mail.py:1-2"]
+
+
+@pytest.mark.parametrize(
+    "question", ["Hello!", "thanks", "Explain @shop/mail.py", "Which small country borders Spain?"]
+)
+def test_a_question_that_is_not_about_the_project_brings_nothing(ask, question):
+    assert ask(question) == []
+
+
+def test_only_a_users_turn_gets_code_and_only_if_it_is_wanted(ask):
+    assert ask("invoice", purpose=Purpose.SUMMARY) == []
+    assert ask("invoice", {"onyxcode.ai.rag.enabled": False}) == []
+
+
+def test_a_file_that_is_already_attached_is_passed_over(ask):
+    assert ask("invoice", context=[Context("shop/mail.py", "all of it")]) == []
+
+
+def test_blocks_that_do_not_fit_are_named(scratch, ask):
+    scratch.backend = ScriptedBackend(window=1024)
+    scratch.write({name: text * 12 for name, text in REFUNDS.items()})
+    assert len(ask("refund an order")) == 2
+    assert "No room for: pay/" in scratch.host.notices[0]
+
+
+def test_a_question_does_not_wait_for_a_long_first_index(scratch, ask, monkeypatch):
+    monkeypatch.setattr(_searcher, "_SECONDS_TO_WAIT_IN_CHAT", 0)
+    assert [block.source for block in ask("a small shop")] == ["README.md, lines 1-1"]
+    assert "Only part of the project" in scratch.host.notices[0]
+
+
+def test_a_turn_has_five_blocks_and_workspace_fifteen_in_the_same_chat(scratch):
+    scratch.installed = ["onyx-rag", "onyx-chat"]
+    scratch.write(REFUNDS)
+    scratch.run("chat", stdin="Who can refund?\n/workspace What's a refund?\n")
+    first, second = (request.prompt for request in scratch.backend.requests)
+    assert sum(", lines" in item.source for item in first.context) == 5
+    assert (second.question, len(second.history)) == ("What's a refund?", 2)
+    assert len(blocks(scratch)) == 15
+    assert scratch.run("workspace", "any", "refund").stdout == "OK\n"
+    assert len(blocks(scratch)) == 15
+
+
+def test_workspace_names_the_plugin_that_it_needs(scratch):
+    assert "onyx-chat" in scratch.run("workspace", "invoice").stderr

@@ -1,0 +1,92 @@
+import numpy as np
+
+from onyx_kernel import Host
+from onyx_rag._embedding.vectors import Vectors
+
+
+def embedded_by_index(scratch, embedder):
+    before = len(embedder.texts)
+    assert scratch.run("index", plugins=[embedder]).exit_code == 0
+    return embedder.texts[before:]
+
+
+def test_vectors_find_what_words_cannot(scratch, embedder, found):
+    assert found("brake", plugins=[embedder]) == []
+    assert embedder.texts == []
+    embedded_by_index(scratch, embedder)
+    assert found("brake", plugins=[embedder])[0] == "shop/limits.js"
+    logged = [(e.name, e.count, e.outcome) for e in embedder.events if e.kind == "embed"]
+    assert logged == [("index", 4, "ok"), ("query", 1, "ok")]
+
+
+def test_only_changed_chunks_are_embedded_again(scratch, embedder):
+    def module(*names):
+        return "\n\n".join(f"def {name}():\n" + "    do_something_long()\n" * 50 for name in names)
+
+    scratch.write({"jobs.py": module("one", "two", "three")})
+    embedded_by_index(scratch, embedder)
+    scratch.write({"jobs.py": module("new", "one", "two", "three")})
+    assert [text.split()[0] for text in embedded_by_index(scratch, embedder)] == ["new"]
+    (scratch.root / "shop").rename(scratch.root / "store")
+    assert embedded_by_index(scratch, embedder) == []
+    for branch in (module("one"), module("new", "one", "two", "three")):
+        scratch.write({"jobs.py": branch})
+        assert embedded_by_index(scratch, embedder) == []
+
+
+def test_a_new_file_is_found_before_it_has_a_vector(scratch, embedder, found):
+    embedded_by_index(scratch, embedder)
+    scratch.write({"new.py": "def refund_invoice(): pass"})
+    assert found("refund invoice", plugins=[embedder])[0] == "new.py"
+
+
+def test_an_interrupted_index_resumes(scratch, embedder):
+    scratch.write({f"f{n}.py": f"value = {n}" for n in range(96)})
+    embedder.fail_after = 64
+    assert scratch.run("index", plugins=[embedder]).exit_code == 130
+    assert "vectors 64%" in scratch.run("status").stdout
+    embedder.fail_after = None
+    assert len(embedded_by_index(scratch, embedder)) == 36
+
+
+def test_a_change_of_model_never_mixes_vectors(scratch, embedder, found, tmp_path):
+    embedded_by_index(scratch, embedder)
+    (tmp_path / "other.gguf").touch()
+    scratch.run("embeddings", "use", str(tmp_path / "other.gguf"))
+    assert found("brake", plugins=[embedder]) == []
+    assert "vectors" not in scratch.run("status").stdout
+    assert len(embedded_by_index(scratch, embedder)) == 4
+
+
+def test_damaged_vectors_are_made_again_with_a_notice(scratch, embedder):
+    embedded_by_index(scratch, embedder)
+    path = next(scratch.home.rglob("vectors-*"))
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 400] = b"\xff" * 400
+    path.write_bytes(data)
+    result = scratch.run("index", plugins=[embedder])
+    assert "damaged" in result.stderr
+    assert "Newly embedded: 4" in result.stdout
+
+
+def test_without_waiting_no_model_is_asked(scratch, embedder, search):
+    embedded_by_index(scratch, embedder)
+    assert search(scratch.open(embedder), "invoice", wait=False)
+    assert len(embedder.texts) == 4
+
+
+def test_a_model_that_cannot_run_costs_one_notice(scratch, embedder, search):
+    embedded_by_index(scratch, embedder)
+    onyx = scratch.open()
+    assert search(onyx, "invoice") == search(onyx, "invoice") != []
+    assert ["needs the plugin onyx-models" in notice for notice in scratch.host.notices] == [True]
+
+
+def test_unused_vectors_go_once_they_outnumber_the_rest():
+    vectors, points = Vectors(None, Host()), np.random.default_rng(1).normal(size=(2100, 8))
+    points = (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)
+    vectors.add(range(2100), points)
+    assert not vectors.prune(np.arange(100, dtype=np.uint64))
+    assert vectors.prune(np.arange(10, dtype=np.uint64))
+    assert sorted(vectors.keys) == list(range(10))
+    assert vectors.nearest(points[7])[0][0] == 7
