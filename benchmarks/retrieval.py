@@ -116,7 +116,8 @@ def quality_and_speed(chosen: sets.QuerySet, model: Path) -> Figures:
 
 
 def scaling(model: Path, lines_each: int, *building: str) -> Figures:
-    figures, measured = {}, []
+    figures: Figures = {}
+    measured = []
     for count in (500, 5000):
         with project_of(sets.sliced_library(count, lines_each), model) as project:
             measured.append((*project.cost(*building), project.answers(SCALE_QUERIES)[1]))

@@ -1,6 +1,7 @@
 """Warnings that are given once, and never from the background, where they would cross a prompt."""
 
 from collections import deque
+from contextlib import suppress
 
 from onyx_kernel import Host
 
@@ -18,5 +19,6 @@ class Notices(Host):
             self._waiting.append(message)
 
     def deliver(self, host: Host) -> None:
-        for _ in range(len(self._waiting)):
-            host.notify(self._waiting.popleft())
+        with suppress(IndexError):  # Another thread may be delivering too.
+            for _ in range(len(self._waiting)):
+                host.notify(self._waiting.popleft())
