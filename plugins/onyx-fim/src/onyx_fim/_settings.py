@@ -1,0 +1,64 @@
+"""The settings of completion."""
+
+from onyx_fim._templates import TEMPLATES
+from onyx_kernel import Scope, Setting
+
+
+def _switch(name: str, description: str) -> Setting[bool]:
+    return Setting(f"onyxcode.autocomplete.{name}", True, description, workspace=Scope.ALWAYS)
+
+
+ENABLED = _switch("enabled", "Suggest code while you type.")
+MULTI_LINE = _switch("multiLine", "Let a completion run to the end of its block.")
+CROSS_FILE = _switch("crossFileContext", "Show the model other open files, and related code.")
+SMART_TRIGGER = _switch(
+    "smartTrigger", "Keep quiet in strings and comments, while you delete, and after a dismissal."
+)
+PREDICTIVE_EDITS = _switch(
+    "predictiveEdits", "After you change a value, offer the same change on similar lines."
+)
+DEBOUNCE_MS = Setting(
+    "onyxcode.autocomplete.debounceMs",
+    400,
+    "How long typing must pause before the model is asked.",
+    workspace=Scope.ALWAYS,
+    bounds=(0, 10_000),
+)
+MAX_TOKENS = Setting(
+    "onyxcode.autocomplete.maxTokens",
+    128,
+    "The longest completion, in tokens.",
+    workspace=Scope.ALWAYS,
+    bounds=(1, 4096),
+)
+TEMPERATURE = Setting(
+    "onyxcode.autocomplete.temperature",
+    0.1,
+    "0 always takes the likeliest token.",
+    workspace=Scope.ALWAYS,
+    bounds=(0, 2),
+)
+WINDOW = Setting(
+    "onyxcode.autocomplete.windowChars",
+    1200,
+    "How much text before the cursor the model reads after a jump. More is slower.",
+    workspace=Scope.TRUSTED,
+    bounds=(200, 200_000),
+)
+WARM_UP = Setting(
+    "onyxcode.autocomplete.warmUp",
+    True,
+    "Have the model read the text around the cursor before a completion is wanted.",
+    workspace=Scope.TRUSTED,
+)
+TEMPLATE = Setting(
+    "onyxcode.ai.fimTemplate",
+    "auto",
+    "The fill-in-the-middle format. With auto, the model's tokens or its name decide.",
+    workspace=Scope.ALWAYS,
+    choices=("auto", *TEMPLATES),
+)
+ALL = (
+    *(ENABLED, MULTI_LINE, CROSS_FILE, SMART_TRIGGER, PREDICTIVE_EDITS),
+    *(DEBOUNCE_MS, MAX_TOKENS, TEMPERATURE, WINDOW, WARM_UP, TEMPLATE),
+)

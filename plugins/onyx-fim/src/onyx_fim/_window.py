@@ -1,0 +1,80 @@
+"""The part of a buffer that the model reads.
+
+An engine keeps what it has read only up to the first change. So the window's edges stay where
+they are for as long as they can: moving its start by one line would have all of it read again.
+"""
+
+from attrs import frozen
+
+from onyx_fim._templates import Gap
+
+_MOST_GROWTH = 3
+_LEAST_SHARE = 0.5
+_SUFFIX_SHARE = 0.4
+_LANDMARK = 80
+
+
+@frozen
+class Window:
+    """`gap` starts at this offset of the buffer, and is exactly the buffer's text."""
+
+    start: int
+    gap: Gap
+
+    @property
+    def cursor(self) -> int:
+        return self.start + len(self.gap.prefix) + len(self.gap.typed)
+
+    @property
+    def end(self) -> int:
+        return self.cursor + len(self.gap.suffix)
+
+    def starts_like(self, other: "Window | None") -> bool:
+        return other is not None and self.gap.prefix[:_LANDMARK] == other.gap.prefix[:_LANDMARK]
+
+
+def place(text: str, cursor: int, size: int, earlier: Window | None = None) -> Window:
+    """A window with about `size` characters before the cursor, as like `earlier` as may be."""
+    start = _kept_start(text, cursor, size, earlier)
+    if start is None:
+        start = _fresh_start(text, cursor, size)
+    elif earlier and _is_only_typed_in(text, cursor, start, earlier.gap):
+        typed = text[start + len(earlier.gap.prefix) : cursor]
+        return Window(start, Gap(earlier.gap.prefix, typed, earlier.gap.suffix))
+    return Window(start, Gap(text[start:cursor], "", _suffix(text, cursor, size)))
+
+
+def _kept_start(text: str, cursor: int, size: int, earlier: Window | None) -> int | None:
+    if earlier is None or cursor - earlier.cursor > size:  # A fresh start is less to read.
+        return None
+    lowest = max(0, cursor - size * _MOST_GROWTH)
+    landmark = earlier.gap.prefix[:_LANDMARK]
+    start = earlier.start
+    if not text.startswith(landmark, start):  # An edit above the window has shifted it.
+        start = text.rfind(landmark, lowest, cursor)
+    highest = max(0, cursor - size * _LEAST_SHARE)
+    return start if lowest <= start <= highest else None
+
+
+def _is_only_typed_in(text: str, cursor: int, start: int, gap: Gap) -> bool:
+    if not gap.suffix and cursor < len(text):
+        return False
+    return text.startswith(gap.prefix, start, cursor) and text.startswith(gap.suffix, cursor)
+
+
+def _fresh_start(text: str, cursor: int, size: int) -> int:
+    """The start of a line, and of a paragraph if one is near."""
+    ideal = cursor - size
+    if ideal <= size // 4:
+        return 0
+    for ending in ("\n\n", "\n\r\n", "\n", " "):
+        if (found := text.rfind(ending, ideal - size // 4, ideal)) >= 0:
+            return found + len(ending)
+    return ideal
+
+
+def _suffix(text: str, cursor: int, size: int) -> str:
+    end = cursor + int(size * _SUFFIX_SHARE)
+    if end < len(text):
+        end = text.rfind("\n", (cursor + end) // 2, end) + 1 or end
+    return text[cursor:end]
