@@ -17,8 +17,8 @@ class Change:
 def difference(old: str, new: str, near: int = 0) -> Change:
     """The shortest change. Of several, as when `aa` becomes `aaa`, the one that starts `near`."""
     shorter = min(len(old), len(new))
-    head = _agreed(lambda a, b: old[a:b] == new[a:b], shorter)
-    tail = _agreed(
+    head = agreed(lambda a, b: old[a:b] == new[a:b], shorter)
+    tail = agreed(
         lambda a, b: old[len(old) - b : len(old) - a] == new[len(new) - b : len(new) - a], shorter
     )
     if head + tail > shorter:
@@ -27,7 +27,7 @@ def difference(old: str, new: str, near: int = 0) -> Change:
     return Change(head, len(old) - tail, len(new) - tail)
 
 
-def _agreed(is_same: Callable[[int, int], bool], limit: int) -> int:
+def agreed(is_same: Callable[[int, int], bool], limit: int) -> int:
     """How far two texts agree. It compares slices, as a loop over characters is too slow."""
     done, step = 0, 1 << 14
     while step:
