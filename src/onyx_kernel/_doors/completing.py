@@ -81,7 +81,10 @@ def _until(
                 return
             text = held + item
             if found := [text.index(stop) for stop in stops if stop and stop in text]:
-                yield from (text[: min(found)], Finish("stop"))
+                yield text[: min(found)]
+                # A backend that has seen the stop too ends here, and tells its counts.
+                last = next(items, None)
+                yield evolve(last, reason="stop") if isinstance(last, Finish) else Finish("stop")
                 return
             starts = (stop[:length] for stop in stops for length in range(1, len(stop)))
             held = max(filter(text.endswith, starts), key=len, default="")

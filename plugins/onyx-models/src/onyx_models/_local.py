@@ -1,43 +1,120 @@
-"""Keeps the engine that the settings ask for running."""
+"""Keeps the models that the settings ask for loaded, for as long as they are used."""
 
 from __future__ import annotations
 
 import threading
+from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from onyx_models import _settings
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from pathlib import Path
+
     from onyx_kernel import Onyx, Role, Turn
     from onyx_models._engine.backend import LocalBackend
+    from onyx_models._engine.traffic import Traffic
+
+_LONGEST_NAP_SECONDS = 60
 
 
 class LocalModels:
     def __init__(self, onyx: Onyx) -> None:
         self._onyx = onyx
-        self._lock = threading.Lock()
-        self._backend: LocalBackend | None = None
+        self._lock = threading.RLock()
+        self._loaded: dict[Role, tuple[object, LocalBackend]] = {}
+        """Each role's model, after the settings that chose it."""
+        self._stand_in: Path | None = None
+        self._idle_seconds = 0.0
+        self._timer: threading.Timer | None = None
 
-    def open(self, turn: Turn) -> LocalBackend:
+    def open(self, turn: Turn, role: Role = "chat") -> LocalBackend:
         """The engine, started again if it has crashed or its settings have changed."""
-        from onyx_models._engine.backend import LocalBackend
-        from onyx_models._engine.starting import options_for
-        from onyx_models._store.choosing import chosen_model
-
+        settings = self._onyx.settings
+        self._idle_seconds = settings[_settings.IDLE_MINUTES] * 60
+        chosen = (_settings.ROLE_MODELS[role], *_settings.OF_A_LOADED_MODEL)
+        wanted = (role == "chat" and self._stand_in, *(settings[setting] for setting in chosen))
+        # Without the lock, so that one role need not wait while another's model is downloaded.
+        if backend := self._ready(role, wanted):
+            return backend
         with self._lock:
-            options = options_for(self._onyx, chosen_model(self._onyx, turn))
-            if not (self._backend and self._backend.serves(options)):
-                self.close()
-                self._backend = LocalBackend(self._onyx, options, turn)
-            return self._backend
+            return self._ready(role, wanted) or self._load(turn, role, wanted)
 
-    def open_raw(self, turn: Turn, role: Role) -> None:
-        return None
+    def open_raw(self, turn: Turn, role: Role) -> LocalBackend | None:
+        is_named = role == "chat" or self._onyx.settings[_settings.ROLE_MODELS[role]].strip()
+        return self.open(turn, role) if is_named else None
 
-    def close(self) -> None:
-        if self._backend:
-            self._backend.close()
-            self._backend = None
+    @contextmanager
+    def chatting_with(self, path: Path) -> Iterator[None]:
+        """Unload every model, and let `path` be the chat model inside the block."""
+        self.unload()
+        before, self._stand_in = self._stand_in, path
+        try:
+            yield
+        finally:
+            self._stand_in = before
+            self.unload()
+
+    def unload(self) -> None:
+        """Free the memory now. A model comes back when it is next asked for."""
+        with self._lock:
+            for role in list(self._loaded):
+                self._release(role)
+            self._watch()
+
+    close = unload
+
+    def _ready(self, role: Role, wanted: object) -> LocalBackend | None:
+        chosen_by, backend = self._loaded.get(role, (None, None))
+        return backend if backend and chosen_by == wanted and backend.claim() else None
+
+    def _load(self, turn: Turn, role: Role, wanted: object) -> LocalBackend:
+        from onyx_models._engine.backend import LocalBackend
+        from onyx_models._engine.starting import draft_for, options_for
+
+        options = options_for(self._onyx, self._path(turn, role), draft_for(self._onyx, turn))
+        backend = next((b for _, b in self._loaded.values() if b.serves(options)), None)
+        if backend is None or backend is not self._loaded.get(role, (None, None))[1]:
+            self._release(role)
+        backend = backend or LocalBackend(self._onyx, options, turn, self._traffic)
+        self._loaded[role] = wanted, backend
+        self._watch()
+        return backend
+
+    def _path(self, turn: Turn, role: Role) -> Path:
+        from onyx_models._store.choosing import chosen_model, named_model
+
+        if role == "chat":
+            return self._stand_in or chosen_model(self._onyx, turn)
+        setting = _settings.ROLE_MODELS[role]
+        return named_model(self._onyx, turn, self._onyx.settings[setting].strip(), setting.key)
+
+    def _release(self, role: Role) -> None:
+        _, backend = self._loaded.pop(role, (None, None))
+        if backend and all(other is not backend for _, other in self._loaded.values()):
+            backend.close()
+
+    def _watch(self) -> None:
+        """Unload what is idle, and arrange to look again."""
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            for role, (_, backend) in list(self._loaded.items()):
+                if 0 < self._idle_seconds <= backend.idle_seconds:
+                    self._release(role)
+            if self._loaded:
+                nap = min(self._idle_seconds / 4 or _LONGEST_NAP_SECONDS, _LONGEST_NAP_SECONDS)
+                self._timer = threading.Timer(nap, self._onyx.scoped(self._watch))
+                self._timer.daemon = True
+                self._timer.start()
+
+    @cached_property
+    def _traffic(self) -> Traffic:
+        from onyx_models._engine.traffic import Traffic
+
+        return Traffic()
 
 
 def model_label(onyx: Onyx) -> str:

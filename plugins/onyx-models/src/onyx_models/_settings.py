@@ -96,16 +96,20 @@ PROMPT_CACHE = Setting(
     "Disk space for what the model has already read. 0 keeps none.",
     bounds=(0, 1 << 20),
 )
-ALL = (
-    *ROLE_MODELS.values(),
+OF_A_LOADED_MODEL: tuple[Setting[Any], ...] = (
     DRAFT_MODEL,
     DRAFT_MAX,
     SPECULATION,
-    IDLE_MINUTES,
     MODELS_PATH,
     CONTEXT_SIZE,
     GPU_LAYERS,
     FLASH_ATTENTION,
     THREADS,
     PROMPT_CACHE,
+)
+"""A change to any of these loads the model afresh."""
+ALL: tuple[Setting[Any], ...] = (
+    *ROLE_MODELS.values(),
+    IDLE_MINUTES,
+    *OF_A_LOADED_MODEL,
 )

@@ -1,23 +1,57 @@
 """The worker, as a `Backend`."""
 
-from collections.abc import Generator
+import os
+import time
+from collections.abc import Generator, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from onyx_kernel import Cancellation, Finish, Message, Model, Onyx, Request, Tool, ToolCall, Turn
-from onyx_models._engine.messages import Options
+from onyx_kernel import (
+    Cancellation,
+    Finish,
+    Message,
+    Model,
+    Onyx,
+    RawPrompt,
+    Request,
+    Tool,
+    ToolCall,
+    Turn,
+)
+from onyx_models._engine.messages import RANKS, WARMING, Messages, Options
 from onyx_models._engine.starting import start_worker
+from onyx_models._engine.traffic import Traffic
 
 
 class LocalBackend:
-    def __init__(self, onyx: Onyx, options: Options, turn: Turn) -> None:
+    def __init__(self, onyx: Onyx, options: Options, turn: Turn, traffic: Traffic) -> None:
         self._options = options
+        self._traffic = traffic
         self._channel, loaded = start_worker(onyx, "load", options, turn)
-        self.model = Model(Path(options["path"]).stem, **loaded)
+        name, controls = Path(options["path"]).stem, frozenset(loaded.pop("controls"))
+        if fault := loaded.pop("draft_fault"):
+            turn.host.notify(
+                f"The draft model {options['draft_path']} is not used for {name}: {fault}"
+            )
+        self.model = Model(name, controls=controls, **loaded)
+        self._used_at = time.monotonic()
+
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self._channel.busy else time.monotonic() - self._used_at
+
+    def claim(self) -> bool:
+        """Whether it is running. If so, it no longer counts as idle."""
+        self._used_at = time.monotonic()
+        return self._channel.alive
 
     def serves(self, options: Options) -> bool:
-        return options == self._options and self._channel.alive
+        """One file may go by several paths."""
+        ours, theirs = (
+            {**o, "path": os.path.realpath(o["path"])} for o in (self._options, options)
+        )
+        return ours == theirs and self.claim()
 
     def close(self) -> None:
         self._channel.close()
@@ -34,7 +68,7 @@ class LocalBackend:
             "temperature": prompt.sampling.temperature,
             "repeat_penalty": prompt.sampling.repeat_penalty,
         }
-        messages = self._channel.ask("chat", arguments, prompt.turn.cancellation)
+        messages = self._ask("chat", RANKS["chat"], arguments, prompt.turn)
         with closing(messages), ExitStack() as reading:
             report = reading.enter_context(prompt.turn.host.progress("Reading the prompt"))
             for message in messages:
@@ -46,6 +80,31 @@ class LocalBackend:
                     yield ToolCall(**message["call"])
                 else:
                     yield message["text"] if "text" in message else Finish(**message["done"])
+
+    def complete(self, prompt: RawPrompt) -> Generator[str | Finish, None, None]:
+        arguments = {
+            "parts": [
+                (part, False) if isinstance(part, str) else (part.spelling, True)
+                for part in prompt.parts
+            ],
+            "max_tokens": prompt.max_tokens,
+            "temperature": prompt.temperature,
+            "stop": prompt.stop,
+            "markers": prompt.markers,
+            "expected": prompt.expected,
+        }
+        rank = RANKS[prompt.role] + (0 if prompt.max_tokens else WARMING)
+        with closing(self._ask(prompt.role, rank, arguments, prompt.turn)) as messages:
+            for message in messages:
+                yield message["text"] if "text" in message else Finish(**message["done"])
+
+    def _ask(self, role: str, rank: int, arguments: Mapping[str, object], turn: Turn) -> Messages:
+        ended = self._traffic.enter(self._channel, rank)
+        job = {**arguments, "role": role, "rank": rank}
+        try:
+            yield from self._channel.ask("answer", job, turn.cancellation, ended)
+        finally:
+            self._used_at = time.monotonic()
 
 
 def _message(message: Message) -> dict[str, Any]:

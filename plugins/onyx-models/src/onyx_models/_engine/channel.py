@@ -5,7 +5,7 @@ import os
 import signal
 import tempfile
 import threading
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import suppress
 from itertools import count
 from queue import Empty, SimpleQueue
@@ -35,7 +35,7 @@ class Channel:
         offline = Confinement(network=False, required=False)
         self._child = onyx.spawn(launch, confine=offline, stderr=self._log)
         self._numbers = count()
-        self._waiting: dict[int, SimpleQueue[dict[str, Any]]] = {}
+        self._waiting: dict[int, tuple[SimpleQueue[dict[str, Any]], Callable[[], object]]] = {}
         self._sending = threading.Lock()
         self._reader = threading.Thread(target=self._read, name="onyx-engine", daemon=True)
         self._reader.start()
@@ -44,24 +44,40 @@ class Channel:
     def alive(self) -> bool:
         return self._reader.is_alive()
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting)
+
     def ask(
-        self, verb: str, arguments: Mapping[str, object], cancellation: Cancellation
+        self,
+        verb: str,
+        arguments: Mapping[str, object],
+        cancellation: Cancellation,
+        ended: Callable[[], object] = lambda: None,
     ) -> Generator[dict[str, Any], None, None]:
-        """The worker's messages, up to the one that has `done`. Leaving early stops its work."""
-        number = next(self._numbers)
-        inbox = self._waiting[number] = SimpleQueue()
+        """The worker's messages, up to the one that has `done`. Leaving early stops its work.
+
+        `ended` is called as soon as the worker is through, even if nobody is reading.
+        """
+        number, inbox = next(self._numbers), SimpleQueue[dict[str, Any]]()
+        self._waiting[number] = inbox, ended
         message: dict[str, Any] = {}
         try:
-            self._send({"id": number, "verb": verb, "arguments": arguments})
-            while "done" not in message:
-                message = self._next(inbox, cancellation)
-                if "error" in message:
-                    raise OnyxError(f"{self._model_path}: {message['error']}")
-                yield message
+            with cancellation.interrupting(lambda: inbox.put({})):
+                self._send({"id": number, "verb": verb, "arguments": arguments})
+                while "done" not in message:
+                    message = self._next(inbox, cancellation)
+                    if "error" in message:
+                        raise OnyxError(f"{self._model_path}: {message['error']}")
+                    yield message
         finally:
             del self._waiting[number]
             if "done" not in message:
                 self._send({"id": number, "verb": "cancel"})
+            ended()
+
+    def tell(self, verb: str, arguments: Mapping[str, object]) -> None:
+        self._send({"id": next(self._numbers), "verb": verb, "arguments": arguments})
 
     def call(self, verb: str, arguments: Mapping[str, object], cancellation: Cancellation) -> Any:
         *_, last = self.ask(verb, arguments, cancellation)
@@ -71,7 +87,7 @@ class Channel:
         """Give the worker a moment to save its prompt cache and exit."""
         for number in list(self._waiting):
             self._send({"id": number, "verb": "cancel"})
-        self._send({"id": next(self._numbers), "verb": "close"})
+        self.tell("close", {})
         self._reader.join(timeout=_CLOSING_SECONDS)
         self._child.kill()
         self._child.wait()
@@ -84,7 +100,8 @@ class Channel:
         while self.alive or not inbox.empty():
             cancellation.check()
             with suppress(Empty):
-                return inbox.get(timeout=_POLL_SECONDS)
+                if message := inbox.get(timeout=_POLL_SECONDS):
+                    return message
         raise OnyxError(f"The engine stopped while using {self._model_path}: {self._cause()}")
 
     def _send(self, message: Mapping[str, object]) -> None:
@@ -98,8 +115,13 @@ class Channel:
         with suppress(ValueError):  # A crash can tear the last line.
             for line in self._child.stdout or ():
                 message = json.loads(line)
-                if inbox := self._waiting.get(message["id"]):
+                if waiting := self._waiting.get(message["id"]):
+                    inbox, ended = waiting
                     inbox.put(message)
+                    if "done" in message or "error" in message:
+                        ended()
+        for _, ended in list(self._waiting.values()):
+            ended()
 
     def _cause(self) -> str:
         self._child.kill()

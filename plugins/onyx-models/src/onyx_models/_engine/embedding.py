@@ -7,8 +7,7 @@ import llama_cpp as llama
 import numpy as np
 
 from onyx_models._engine.loading import load_model
-from onyx_models._engine.messages import EngineError, Options
-from onyx_models._engine.sequence import Stopped
+from onyx_models._engine.messages import EngineError, Options, Stopped
 from onyx_models._engine.vocabulary import Vocabulary
 
 # A text is read in one batch, whose memory grows with the square of its length.

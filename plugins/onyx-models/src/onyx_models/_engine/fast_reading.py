@@ -21,7 +21,7 @@ _CELL_BYTES = 12
 
 
 def read_fast(
-    writer: Sequence, reader: Sequence, tokens: list[int], cancelled: Callable[[], bool]
+    writer: Sequence, reader: Sequence, tokens: list[int], interrupted: Callable[[], bool]
 ) -> Iterator[int]:
     """As `Sequence.read`. For a model whose state has another shape, it reads nothing more."""
     with closing(reader):
@@ -29,7 +29,7 @@ def read_fast(
             writer.extend(tokens[:1])  # So that the shape is known before any time is spent.
         if _hand_over(writer, reader):
             try:
-                yield from reader.read(tokens, cancelled)
+                yield from reader.read(tokens, interrupted)
             finally:
                 _hand_over(reader, writer)
 

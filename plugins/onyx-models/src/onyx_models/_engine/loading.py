@@ -26,6 +26,7 @@ def load_model(options: Options) -> Any:
     with open(options["path"], "rb") as file:
         if file.read(4) != b"GGUF":
             raise EngineError("this is not a GGUF model file.")
+    _errors.clear()
     llama.llama_log_set(_log, None)
     llama.llama_backend_init()
     params = llama.llama_model_default_params()
@@ -38,7 +39,7 @@ def load_model(options: Options) -> Any:
 
 def make_context(model: Any, options: Options) -> Any:
     params = llama.llama_context_default_params()
-    params.n_ctx = min(options["context_size"], llama.llama_model_n_ctx_train(model))
+    params.n_ctx = window_of(model, options)
     params.n_batch = params.n_ubatch = BATCH
     params.n_threads = params.n_threads_batch = options["threads"]
     params.flash_attn_type = _flash_attention(options)
@@ -47,6 +48,10 @@ def make_context(model: Any, options: Options) -> Any:
     if not context:
         raise EngineError(f"no context could be made{_cause()}. Lower onyxcode.ai.contextSize.")
     return context
+
+
+def window_of(model: Any, options: Options) -> int:
+    return min(options["context_size"], int(llama.llama_model_n_ctx_train(model)))
 
 
 def on_gpu(options: Options) -> bool:

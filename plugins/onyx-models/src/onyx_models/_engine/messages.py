@@ -1,6 +1,15 @@
 """What both sides of the pipe agree on."""
 
-from typing import TypedDict
+from collections.abc import Generator
+from typing import Any, TypedDict
+
+Messages = Generator[dict[str, Any], None, None]
+"""A job's steps. An empty message is not sent: it only lets a more urgent job go first."""
+
+RANKS = {"completion": 0, "nextEdit": 1, "chat": 2}
+"""The lowest goes first. A job that only warms a cache adds `WARMING` to that of its role."""
+WARMING = len(RANKS)
+IDLE = 2 * WARMING
 
 
 class Options(TypedDict):
@@ -11,6 +20,13 @@ class Options(TypedDict):
     flash_attention: str
     cache_folder: str
     cache_bytes: int
+    speculation: bool
+    draft_path: str
+    draft_max: int
+
+
+class Stopped(Exception):
+    """The work was cancelled, or must give way."""
 
 
 class EngineError(Exception):

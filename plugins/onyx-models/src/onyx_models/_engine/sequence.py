@@ -11,15 +11,18 @@ import llama_cpp as llama
 import numpy as np
 
 from onyx_models._engine.loading import BATCH
-from onyx_models._engine.messages import EngineError
+from onyx_models._engine.messages import EngineError, Stopped
 
+SMALL_BATCH = 64
+"""The least for which llama.cpp's flash attention takes its fast path on a processor."""
 _ABORTED = 2
 _TOP_K = 40
 _PENALIZED_TOKENS = 64
 
 
-class Stopped(Exception):
-    """The request was cancelled."""
+def can_take_back(model: Any) -> bool:
+    """Whether the last tokens that it read can be dropped, which a recurrent state forbids."""
+    return not (llama.llama_model_is_recurrent(model) or llama.llama_model_is_hybrid(model))
 
 
 def shared_length(ours: list[int], theirs: list[int]) -> int:
@@ -28,12 +31,15 @@ def shared_length(ours: list[int], theirs: list[int]) -> int:
 
 
 class Sequence:
-    def __init__(self, context: Any, vocabulary_size: int) -> None:
+    def __init__(self, context: Any, vocabulary_size: int, batch: int = BATCH) -> None:
         self.tokens: list[int] = []
         self.window: int = llama.llama_n_ctx(context)
         self._context = context
         self._memory: Any = llama.llama_get_memory(context)
         self._vocabulary_size = vocabulary_size
+        self._batch = batch
+        self._unsettled = 0
+        """How many of the last tokens are guesses. The logits in use are those before them."""
 
     def close(self) -> None:
         llama.llama_free(self._context)
@@ -43,27 +49,46 @@ class Sequence:
         self._truncate(shared_length(self.tokens, prompt[:-1]))
         return len(self.tokens)
 
-    def read(self, prompt: list[int], cancelled: Callable[[], bool]) -> Iterator[int]:
-        """Read the rest of `prompt`, yielding how many tokens are held after each batch."""
-        # Called between operations, so a cancellation need not wait for a whole batch. It is left
-        # off while writing, where a step is short and the calls would slow it.
-        abort = llama.ggml_abort_callback(lambda _: cancelled())
-        llama.llama_set_abort_callback(self._context, abort, None)
-        try:
-            for start in range(len(self.tokens), len(prompt), BATCH):
-                self.extend(prompt[start : start + BATCH])
-                yield len(self.tokens)
-        finally:
-            llama.llama_set_abort_callback(self._context, llama.ggml_abort_callback(), None)
-        self._check_logits()
+    def read(self, prompt: list[int], interrupted: Callable[[], bool]) -> Iterator[int]:
+        """Read the rest of `prompt`, yielding how many tokens are held after each batch.
 
-    def extend(self, tokens: list[int]) -> None:
-        array = (llama.llama_token * len(tokens))(*tokens)
-        status = llama.llama_decode(self._context, llama.llama_batch_get_one(array, len(tokens)))
-        if status != 0:
+        An interrupted batch is lost. The next are small, so that less is lost again.
+        """
+        # Called between operations. It is left off while writing, where a step is short and the
+        # calls would slow it.
+        abort, batch = llama.ggml_abort_callback(lambda _: interrupted()), self._batch
+        while (start := len(self.tokens)) < len(prompt):
+            llama.llama_set_abort_callback(self._context, abort, None)
+            try:
+                self.extend(prompt[start : start + batch])
+            except Stopped:
+                batch = SMALL_BATCH
+            finally:
+                llama.llama_set_abort_callback(self._context, llama.ggml_abort_callback(), None)
+            yield len(self.tokens)
+
+    def extend(self, tokens: list[int], guesses: list[int] | None = None) -> None:
+        """Read `tokens` and `guesses` in one batch. Then `settle` the guesses, one by one."""
+        guesses = guesses or []
+        count = len(tokens) + len(guesses)
+        array = (llama.llama_token * count)(*tokens, *guesses)
+        wanted = (ctypes.c_int8 * count)(*[0] * (len(tokens) - 1), *[1] * (len(guesses) + 1))
+        batch = llama.llama_batch_get_one(array, count)
+        batch.logits = wanted
+        if (status := llama.llama_decode(self._context, batch)) != 0:
             self._truncate(len(self.tokens))
             raise Stopped if status == _ABORTED else EngineError(f"decoding failed ({status}).")
-        self.tokens += tokens
+        self.tokens += [*tokens, *guesses]
+        self._unsettled = len(guesses)
+
+    def settle(self, token: int) -> bool:
+        """Whether `token` is the next guess. If not, the guesses that are left are dropped."""
+        if self._unsettled and self.tokens[-self._unsettled] == token:
+            self._unsettled -= 1
+            return True
+        if self._unsettled:
+            self._truncate(len(self.tokens) - self._unsettled)
+        return False
 
     def state_size(self) -> int:
         return int(llama.llama_state_seq_get_size(self._context, 0))
@@ -88,6 +113,9 @@ class Sequence:
     @contextmanager
     def sampling(self, temperature: float, repeat_penalty: float) -> Iterator[Callable[[], int]]:
         """Yields a function that picks a token. Only the reply's own tokens are penalized."""
+        if temperature <= 0 and repeat_penalty == 1:
+            yield self.likeliest
+            return
         steps = [
             # The penalty lowers at most this many tokens, so it need not see the whole vocabulary.
             llama.llama_sampler_init_top_k(_TOP_K + _PENALIZED_TOKENS),
@@ -104,16 +132,26 @@ class Sequence:
         for step in steps:
             llama.llama_sampler_chain_add(chain, step)
         try:
-            yield lambda: llama.llama_sampler_sample(chain, self._context, -1)
+            yield lambda: llama.llama_sampler_sample(chain, self._context, -1 - self._unsettled)
         finally:
             llama.llama_sampler_free(chain)
+
+    def likeliest(self) -> int:
+        return int(self._logits().argmax())
+
+    def keep_tokens(self, allowed: list[int]) -> None:
+        """Rule out, for the next pick, every other token."""
+        logits, chosen = self._logits(), np.array(allowed)
+        kept = logits[chosen]
+        logits[:] = -np.inf
+        logits[chosen] = kept
 
     def keep_only(self, allowed: bytes) -> None:
         """Rule out, for the next pick, each token whose byte is zero."""
         self._logits()[np.frombuffer(allowed, np.uint8, self._vocabulary_size) == 0] = -np.inf
 
     def _logits(self) -> Any:
-        pointer = llama.llama_get_logits_ith(self._context, -1)
+        pointer = llama.llama_get_logits_ith(self._context, -1 - self._unsettled)
         return np.ctypeslib.as_array(pointer, (self._vocabulary_size,))
 
     def _truncate(self, length: int) -> None:
@@ -122,8 +160,9 @@ class Sequence:
             llama.llama_memory_clear(self._memory, False)
             length = 0
         del self.tokens[length:]
+        self._unsettled = 0
 
-    def _check_logits(self) -> None:
+    def check_logits(self) -> None:
         """A file with a zeroed or garbled part loads well, and then has nothing to say."""
         logits = self._logits()
         if not logits.max() > logits.min():

@@ -1,23 +1,28 @@
 """Text to tokens and back."""
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import llama_cpp as llama
 
 _NOT_TEXT = llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_UNKNOWN
+_ADDED = llama.LLAMA_TOKEN_ATTR_USER_DEFINED
 
 
 class Vocabulary:
     def __init__(self, model: Any) -> None:
         self._vocab: Any = llama.llama_model_get_vocab(model)
         self.size = llama.llama_vocab_n_tokens(self._vocab)
-        self.controls = {
-            self._spelling(token): token
-            for token in range(self.size)
-            if llama.llama_vocab_get_attr(self._vocab, token) & _NOT_TEXT
-        }
+        self.controls: dict[str, int] = {}
+        self.added: dict[str, int] = {}
+        """Marks that the file does not call control tokens, so the tokenizer finds them in text."""
+        for token in range(self.size):
+            attributes = llama.llama_vocab_get_attr(self._vocab, token)
+            if attributes & _NOT_TEXT:
+                self.controls[self._spelling(token)] = token
+            elif attributes & _ADDED and (spelling := self._spelling(token)).strip("\u2581 \n\t"):
+                self.added[spelling] = token
         self.bos = self._spelling(llama.llama_vocab_bos(self._vocab))
         self.eos = self._spelling(llama.llama_vocab_eos(self._vocab))
         self._buffer = ctypes.create_string_buffer(1024)
@@ -43,6 +48,36 @@ class Vocabulary:
             if tokens and self._has(tokens[-1], llama.LLAMA_TOKEN_ATTR_RSTRIP):
                 text = text.lstrip()
             tokens += self.encode(text)
+        return self._with_bos(tokens)
+
+    def encode_raw(self, pieces: Sequence[tuple[str, bool]]) -> list[int]:
+        """A marker that is no token of this model joins the text round it."""
+        tokens: list[int] = []
+        text = ""
+        for piece, is_marker in pieces:
+            if is_marker and (token := self.control(piece)) is not None:
+                tokens += [*self._encode_unmarked(text), token]
+                text = ""
+            else:
+                text += piece
+        return self._with_bos([*tokens, *self._encode_unmarked(text)])
+
+    def control(self, spelling: str) -> int | None:
+        """SentencePiece may spell a marker with a space in front."""
+        tables, names = (self.controls, self.added), (spelling, f"\u2581{spelling}")
+        return next((table[name] for name in names for table in tables if name in table), None)
+
+    def _encode_unmarked(self, text: str) -> list[int]:
+        tokens: list[int] = []
+        marks = set(self.added.values())
+        for token in self.encode(text):
+            if token in marks and len(spelling := self._spelling(token)) > 1:
+                tokens += [*self.encode(spelling[:1]), *self.encode(spelling[1:])]
+            else:
+                tokens.append(token)
+        return tokens
+
+    def _with_bos(self, tokens: list[int]) -> list[int]:
         bos = llama.llama_vocab_bos(self._vocab)
         needs_bos = llama.llama_vocab_get_add_bos(self._vocab) and tokens[:1] != [bos]
         return [bos, *tokens] if needs_bos else tokens
@@ -50,7 +85,7 @@ class Vocabulary:
     def decode(self, token: int) -> bytes:
         """Nothing for a control token. A character may span several tokens."""
         size = llama.llama_token_to_piece(self._vocab, token, self._buffer, 1024, 0, False)
-        return self._buffer.raw[: max(size, 0)]
+        return ctypes.string_at(self._buffer, max(size, 0))
 
     def ends_reply(self, token: int) -> bool:
         return bool(llama.llama_vocab_is_eog(self._vocab, token))

@@ -4,15 +4,12 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import suppress
-from queue import SimpleQueue
 from typing import Any
 
-from onyx_models._engine.chatting import Engine
 from onyx_models._engine.embedding import Embedder
-from onyx_models._engine.messages import EngineError
-from onyx_models._engine.sequence import Stopped
+from onyx_models._engine.messages import EngineError, Messages, Stopped
+from onyx_models._engine.scheduling import Job, Schedule
+from onyx_models._engine.serving import Engine
 
 
 class Worker:
@@ -24,56 +21,69 @@ class Worker:
         self._out = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)
         self._writing = threading.Lock()
-        self._jobs: SimpleQueue[tuple[dict[str, Any], threading.Event]] = SimpleQueue()
-        self._cancellations: dict[int, threading.Event] = {}
+        self._schedule = Schedule()
 
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
         while True:
-            request, cancellation = self._jobs.get()
-            try:
-                with suppress(Stopped):
-                    for message in self._answer(request, cancellation):
-                        self._send(request, message)
-            except (EngineError, OSError) as error:
-                self._send(request, {"error": str(error)})
-            del self._cancellations[request["id"]]
+            job = self._schedule.next()
+            message = self._step(job)
+            if "done" in message or "error" in message:
+                job.steps.close()
+                self._schedule.remove(job)
+            if message:
+                self._send(job.number, message)
 
-    def _answer(self, request: dict[str, Any], stop: threading.Event) -> Iterator[dict[str, Any]]:
-        if request["verb"] == "load":
-            self._engine = Engine(request["arguments"])
+    def _step(self, job: Job) -> dict[str, Any]:
+        try:
+            if job.cancelled:
+                raise Stopped
+            return next(job.steps)
+        except Stopped:
+            return {"done": {"reason": "cancelled"}}
+        except (EngineError, OSError) as error:
+            return {"error": str(error)}
+
+    def _answer(self, verb: str, arguments: Any, job: Job) -> Messages:
+        if verb == "load":
+            self._engine = Engine(arguments)
             yield {"done": self._engine.describe()}
-        elif request["verb"] == "load_embedder":
-            self._embedder = Embedder(request["arguments"])
+        elif verb == "load_embedder":
+            self._embedder = Embedder(arguments)
             yield {"done": None}
-        elif request["verb"] == "embed":
-            yield {"done": self._embedder.embed(request["arguments"]["texts"], stop.is_set)}
-        elif request["verb"] == "close":
-            self._engine.cache.save()
+        elif verb == "embed":
+            yield {"done": self._embedder.embed(arguments["texts"], lambda: job.cancelled)}
+        elif verb == "close":
+            self._engine.save()
             os._exit(0)
-        elif not stop.is_set():
-            yield from self._engine.chat(request["arguments"], stop.is_set)
+        else:
+            yield from self._engine.answer(arguments, lambda: self._schedule.interrupts(job))
 
     def _listen(self) -> None:
         """Runs beside the model, so counting, cancelling and exiting never wait for it."""
         try:
             for request in map(json.loads, sys.stdin.buffer):
-                if request["verb"] == "count":
-                    tokens = self._engine.vocabulary.encode(request["arguments"]["text"])
-                    self._send(request, {"done": len(tokens)})
-                elif request["verb"] == "cancel":
-                    self._cancellations.get(request["id"], threading.Event()).set()
-                elif request["verb"] == "close" and not hasattr(self, "_engine"):
+                number, verb = request["id"], request["verb"]
+                arguments = request.get("arguments", {})
+                if verb == "count":
+                    tokens = self._engine.vocabulary.encode(arguments["text"])
+                    self._send(number, {"done": len(tokens)})
+                elif verb == "cancel":
+                    self._schedule.cancel(number)
+                elif verb == "give_way":
+                    self._schedule.give_way(arguments["rank"])
+                elif verb == "close" and not hasattr(self, "_engine"):
                     return
                 else:
-                    stop = self._cancellations[request["id"]] = threading.Event()
-                    self._jobs.put((request, stop))
+                    job = Job(number, arguments.get("role", verb), arguments.get("rank", 0))
+                    job.steps = self._answer(verb, arguments, job)
+                    self._schedule.add(job)
         finally:
             os._exit(0)
 
-    def _send(self, request: dict[str, Any], message: dict[str, Any]) -> None:
+    def _send(self, number: int, message: dict[str, Any]) -> None:
         with self._writing:
-            self._out.write(json.dumps({"id": request["id"], **message}).encode() + b"\n")
+            self._out.write(json.dumps({"id": number, **message}).encode() + b"\n")
             self._out.flush()
 
 

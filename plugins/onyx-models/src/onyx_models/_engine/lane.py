@@ -1,0 +1,105 @@
+"""One role's use of a model: its own cache, and the reading and writing that all requests share."""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from typing import Any
+
+from onyx_models._engine.fast_reading import WORTHWHILE_TOKENS, read_fast
+from onyx_models._engine.loading import BATCH, make_context, on_gpu
+from onyx_models._engine.messages import EngineError, Options
+from onyx_models._engine.prompt_cache import PromptCache
+from onyx_models._engine.sequence import SMALL_BATCH, Sequence, can_take_back
+from onyx_models._engine.speculation.drafting import Drafter
+from onyx_models._engine.speculation.guessing import Experience, Guesser
+from onyx_models._engine.vocabulary import Vocabulary
+
+# So few tokens are read in the same batch as the first guesses.
+_LAST_TOKENS = 16
+
+
+class Lane:
+    def __init__(
+        self, model: Any, draft: Any, vocabulary: Vocabulary, options: Options, role: str
+    ) -> None:
+        self.vocabulary = vocabulary
+        self._model = model
+        self._options = options
+        # Typing cancels often, and whatever is in an unfinished batch must be waited for or lost.
+        self._batch = BATCH if role == "chat" or on_gpu(options) else SMALL_BATCH
+        self.sequence = self._new_sequence(options)
+        self.cache = PromptCache(options, self.sequence)
+        self._experience: Experience | None = None
+        if options["speculation"] and can_take_back(model):
+            self._experience = Experience(Drafter(draft, model, options) if draft else None)
+
+    def begin(self, prompt: list[int]) -> int:
+        """Make ready for `prompt`, and return how many of its tokens are cached."""
+        if not 0 < len(prompt) < (window := self.sequence.window):
+            raise EngineError(
+                f"a prompt of {len(prompt):,} tokens does not suit a window of {window:,}."
+            )
+        self.cache.prepare_for(prompt)
+        return self.sequence.keep_prefix_of(prompt)
+
+    def read(self, prompt: list[int], interrupted: Callable[[], bool]) -> Iterator[int]:
+        """As `Sequence.read`, by the fastest means."""
+        options, unread = self._options, len(prompt) - len(self.sequence.tokens)
+        may_choose = options["flash_attention"] == "auto" and not on_gpu(options)
+        if may_choose and unread >= WORTHWHILE_TOKENS:
+            reader = self._new_sequence(
+                {**options, "flash_attention": "on", "context_size": len(prompt)}
+            )
+            yield from read_fast(self.sequence, reader, prompt[:-1], interrupted)
+        yield from self.sequence.read(prompt, interrupted)
+
+    def read_most(self, prompt: list[int], interrupted: Callable[[], bool]) -> Iterator[int]:
+        """Leaves the end of `prompt` for `write`."""
+        if len(prompt) - len(self.sequence.tokens) > _LAST_TOKENS:
+            yield from self.read(prompt[:-_LAST_TOKENS], interrupted)
+
+    def guesser(
+        self, prompt: list[int], expected: str = "", line_first: bool = False
+    ) -> Guesser | None:
+        if not self._experience:
+            return None
+        return Guesser(self._experience, self.vocabulary, prompt, expected, line_first)
+
+    def write(
+        self,
+        prompt: list[int],
+        limit: int,
+        pick: Callable[[], int],
+        guesser: Guesser | None,
+        opening: list[int] | None = None,
+    ) -> Generator[int | None, None, None]:
+        """Up to `limit` tokens, and `None` wherever other work may go first.
+
+        `pick` chooses every token from the model's own logits, after the caller has dealt with
+        the one before. A right guess only means that the next logits are already there.
+        `opening` is a guess at the reply's start.
+        """
+        sequence = self.sequence
+        limit = min(limit, sequence.window - len(prompt))
+        unread = prompt[len(sequence.tokens) :]
+        guesses = (opening or [])[: limit - 1] if guesser else []
+        if guesser and not guesses:
+            guesses = yield from guesser.guess(limit - 1)
+        while True:
+            started = time.perf_counter()
+            sequence.extend(unread, guesses)
+            if guesser and len(unread) == 1:
+                guesser.costs.note(1 + len(guesses), time.perf_counter() - started)
+            sequence.check_logits()
+            while True:
+                yield (token := pick())
+                if not (limit := limit - 1):
+                    return
+                if guesser:
+                    guesser.see(token)
+                if not sequence.settle(token):
+                    break
+            unread = [token]
+            guesses = (yield from guesser.guess(limit - 1)) if guesser else []
+
+    def _new_sequence(self, options: Options) -> Sequence:
+        return Sequence(make_context(self._model, options), self.vocabulary.size, self._batch)

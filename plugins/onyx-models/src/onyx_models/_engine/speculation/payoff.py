@@ -1,0 +1,83 @@
+"""What guessing has cost and gained, and so how far to guess next. Pure."""
+
+from collections import deque
+from collections.abc import Hashable, Sequence
+from itertools import accumulate
+from operator import mul
+
+BATCH_SIZES = (1, 2, 3, 4, 8, 12, 16, 24, 32, 48, 64)
+_WORTHWHILE_GAIN = 1.05
+_HOPED_COST_OF_A_GUESS = 0.12
+_TIMINGS_KEPT = 5
+_STEPS_REMEMBERED = 512
+_PRIOR_WEIGHT = 12
+_FADING = 0.99
+
+
+class Costs:
+    """The seconds that a step takes, by the number of tokens in its batch."""
+
+    def __init__(self) -> None:
+        self._timings: dict[int, deque[float]] = {}
+        self._noted_at: dict[int, int] = {}
+        self._steps = 0
+
+    def note(self, size: int, seconds: float) -> None:
+        self._steps += 1
+        size = next(known for known in BATCH_SIZES if known >= size)
+        self._timings.setdefault(size, deque(maxlen=_TIMINGS_KEPT)).append(seconds)
+        self._noted_at[size] = self._steps
+
+    def of(self, size: int) -> float:
+        """A size that has not been timed lately is hoped to be cheap, so that it is tried again."""
+        size = next(known for known in BATCH_SIZES if known >= size)
+        if self._is_known(size):
+            return min(self._timings[size])  # Other programs only ever add to a timing.
+        known = [other for other in self._timings if self._is_known(other)]
+        if not known:
+            return _hoped(size)
+        nearest = min(known, key=lambda other: abs(other - size))
+        return self.of(nearest) * _hoped(size) / _hoped(nearest)
+
+    def _is_known(self, size: int) -> bool:
+        return size in self._timings and self._steps - self._noted_at[size] < _STEPS_REMEMBERED
+
+
+def _hoped(size: int) -> float:
+    return 1 + _HOPED_COST_OF_A_GUESS * (size - 1)
+
+
+class Odds:
+    """How often each kind of guess has been right of late."""
+
+    def __init__(self) -> None:
+        self._counts: dict[Hashable, tuple[float, float]] = {}
+
+    def note(self, kind: Hashable, right: bool) -> None:
+        rights, tries = self._counts.get(kind, (0, 0))
+        self._counts[kind] = (rights * _FADING + right, tries * _FADING + 1)
+
+    def fade(self, kind: Hashable) -> None:
+        """For a kind that costs time to try, and would otherwise never get a second chance."""
+        rights, tries = self._counts.get(kind, (0, 0))
+        self._counts[kind] = (rights * _FADING, tries * _FADING)
+
+    def of(self, kind: Hashable, prior: float) -> float:
+        rights, tries = self._counts.get(kind, (0, 0))
+        return (rights + prior * _PRIOR_WEIGHT) / (tries + _PRIOR_WEIGHT)
+
+
+def best_length(
+    chances: Sequence[float], costs: Costs, seconds_a_guess: float = 0
+) -> tuple[int, float]:
+    """How many guesses to check, and the seconds that a token is then expected to take.
+
+    Each of `chances` is that of a guess being right, if all before it were.
+    """
+    gains = list(accumulate(accumulate(chances, mul), initial=1.0))
+    lengths = {min(size - 1, len(chances)) for size in BATCH_SIZES}
+    seconds, length = min(
+        ((costs.of(length + 1) + length * seconds_a_guess) / gains[length], length)
+        for length in lengths
+    )
+    return (length, seconds) if seconds * _WORTHWHILE_GAIN < costs.of(1) else (0, costs.of(1))
