@@ -11,7 +11,7 @@ def crlf(text):
 
 
 @pytest.mark.parametrize("old", [OLD, crlf(OLD), OLD.replace("pass\nprint", "gone\nprint")])
-@pytest.mark.parametrize("new", [NEW, crlf(NEW)])
+@pytest.mark.parametrize("new", [NEW, crlf(NEW), NEW.replace("\n", "\r")])
 def test_a_rename_yields_its_next_site(scratch, old, new):
     scratch.write({"old.py": old, "a.py": new})
     result = scratch.run("next-edit", "--json", "a.py:1:6", "--before", "old.py")

@@ -42,7 +42,7 @@ def _read(onyx: Onyx, name: str) -> str:
     text = onyx.workspace.read(onyx.folder / name).removeprefix("\ufeff")
     if len(text) > LONGEST_FILE:
         raise OnyxError(f"{name} is over the limit of {LONGEST_FILE:,} characters.")
-    return text
+    return re.sub(r"\r(?!\n)", "\n", text)
 
 
 def _index(text: str, line: int, column: int) -> int:
