@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from onyx_models._engine.calling.formats import BLOCK_END
 from onyx_models._engine.calling.matching import Matchers
 from onyx_models._engine.calling.reply import Reply
 from onyx_models._engine.template import ChatTemplate
@@ -35,8 +36,8 @@ SOURCES = {name: TURNS.replace("CALL", call) for name, call in CALLS.items()}
 SOURCES["own"] = TURNS.replace("{{ tools | tojson if tools }}", "")
 TEXT = {"type": "string"}
 EDIT = {
-    "properties": {"path": TEXT, "new": TEXT, "line": {"type": "integer", "minimum": 1}},
-    "required": ["path", "new"],
+    "properties": {"path": TEXT, "content": TEXT, "line": {"type": "integer", "minimum": 1}},
+    "required": ["path", "content"],
 }
 SCHEMAS = [
     EDIT,
@@ -98,10 +99,14 @@ def text_of(said):
 
 @pytest.mark.parametrize("name", SOURCES)
 @settings(max_examples=25)
-@given(st.lists(st.sampled_from([*'a "\\\n\té😀{}<`', "<|im_end|>", "<tool_call>"])).map("".join))
+@given(
+    st.lists(st.sampled_from([*'a "\\\n\té😀{}<`', "<|im_end|>", "<tool_call>", "\n```\n"])).map(
+        "".join
+    )
+)
 def test_a_call_that_the_template_writes_is_read_back_exactly(formats, name, text):
     matchers, template = formats[name]
-    arguments = {"path": "a.py", "new": text, "line": 3}
+    arguments = {"path": "a.py", "content": text, "line": 3}
     said = written(matchers, spelled(template, arguments))
     assert said == [{"call": {"name": "edit", "arguments": arguments}}]
 
@@ -109,7 +114,7 @@ def test_a_call_that_the_template_writes_is_read_back_exactly(formats, name, tex
 @pytest.mark.parametrize("name", SOURCES)
 @pytest.mark.parametrize(
     "arguments",
-    [{}, {"path": "a", "new": "b", "line": 0}, {"path": "a", "new": "b", "invented": "c"}],
+    [{}, {"path": "a", "content": "b", "line": 0}, {"path": "a", "content": "b", "invented": "c"}],
 )
 def test_arguments_that_break_the_schema_cannot_be_written(formats, name, arguments):
     matchers, template = formats[name]
@@ -123,7 +128,7 @@ def test_a_model_that_picks_at_random_still_makes_a_valid_call(formats, name, sc
     form, vocabulary = matchers.form, matchers.vocabulary
     reply = Reply(matchers, offer(schema))
     said = feed(reply, matchers, [(form.trigger, form.trigger in vocabulary.controls)])
-    ends = [form.tags.after_value] if form.tags else []
+    ends = [form.tags.after_value if form.tags else BLOCK_END]
     endings = [vocabulary.encode(end) for end in (*ends, '"', "]", "}")]
     while reply.constrained:
         tokens = chance.choice(endings)
@@ -137,7 +142,7 @@ def test_a_model_that_picks_at_random_still_makes_a_valid_call(formats, name, sc
 
 def test_text_around_calls_is_kept_and_a_false_start_is_text(formats):
     matchers, template = formats["json"]
-    call = spelled(template, {"path": "a", "new": "b"})
+    call = spelled(template, {"path": "a", "content": "b"})
     pieces = [("If a <tool then:\n", False), *call, ("\n", False), *call, ("\nDone <to", False)]
     said = written(matchers, pieces)
     assert text_of(said) == "If a <tool then:\nDone <to"

@@ -8,6 +8,8 @@ from typing import Any
 
 Json = dict[str, Any]
 
+BLOCK_END = "```\nEnd"
+"""More than a fence, so that a block may hold fences of its own."""
 _NAME = "probe_tool"
 _ARGUMENTS = {"first_key": "first_value", "second_key": "second_value"}
 _QUESTION = {"role": "user", "content": "probe_question"}
@@ -47,6 +49,8 @@ class CallFormat:
     tags: Tags | None = None
     answer: str = ""
     """If set, a reply is one call, or else it begins with this."""
+    block_key: str = ""
+    """This argument follows the JSON as a code block: small models cannot escape code."""
 
     @property
     def only_at_start(self) -> bool:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 
 from onyx_models._engine.calling import schemas
-from onyx_models._engine.calling.formats import CallFormat, Json, Tags
+from onyx_models._engine.calling.formats import BLOCK_END, CallFormat, Json, Tags
 
 Literal = Callable[[str], str]
 """Turns a template's text, which may hold control tokens, into grammar."""
@@ -23,9 +23,7 @@ def call_grammar(form: CallFormat, tools: list[Json], literal: Literal) -> str:
             rules.append(f"call_{n}: {literal(form.after_name)} {_tagged(n, tool, form, literal)}")
             rules += _values(n, tool["parameters"], form.tags)
         else:
-            arguments = json.dumps(schemas.for_arguments(tool["parameters"]))
-            rules.append(f"call_{n}: {literal(form.after_name)} arguments_{n}")
-            rules.append(f"arguments_{n}[capture]: %json {arguments}")
+            rules += _in_json(n, tool["parameters"], form, literal)
     return "\n".join(rules)
 
 
@@ -33,10 +31,8 @@ def captured_call(captures: Mapping[str, bytes], tools: list[Json]) -> tuple[Jso
     """The tool and its arguments, or `None` if the reply is an answer."""
     texts = {rule: data.decode(errors="replace") for rule, data in captures.items()}
     for n, tool in enumerate(tools):
-        if f"arguments_{n}" in texts:
-            return tool, json.loads(texts[f"arguments_{n}"])
         if f"name_{n}" in texts:
-            arguments = {}
+            arguments = json.loads(texts.get(f"arguments_{n}", "{}"))
             for k, key in enumerate(schemas.properties(tool["parameters"])):
                 if f"text_{n}_{k}" in texts:
                     arguments[key] = texts[f"text_{n}_{k}"]
@@ -48,6 +44,18 @@ def captured_call(captures: Mapping[str, bytes], tools: list[Json]) -> tuple[Jso
 
 def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False) if text else ""
+
+
+def _in_json(n: int, schema: Json, form: CallFormat, literal: Literal) -> Iterator[str]:
+    listed, required, block = schemas.properties(schema), schemas.required_keys(schema), ""
+    if form.block_key in required and listed.get(form.block_key, {}).get("type") == "string":
+        rule = f"text_{n}_{[*listed].index(form.block_key)}"
+        yield f"{rule}[capture, suffix={quoted(BLOCK_END)}]: /(?s:.*)/"
+        block = rf"/\n```[a-z]{{0,12}}\n/ {rule}"
+        del listed[form.block_key]
+        schema = schema | {"properties": listed, "required": sorted(required - {form.block_key})}
+    yield f"call_{n}: {literal(form.after_name)} arguments_{n} {block}"
+    yield f"arguments_{n}[capture]: %json {json.dumps(schemas.for_arguments(schema))}"
 
 
 def _tagged(n: int, tool: Json, form: CallFormat, literal: Literal) -> str:
