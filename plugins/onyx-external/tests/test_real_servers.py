@@ -17,7 +17,18 @@ import pytest
 
 from onyx_external import _discovery
 from onyx_external._tokens import estimate_tokens
-from onyx_kernel import Context, Effect, Message, OnyxError, Prompt, Sampling, Tool, ToolCall
+from onyx_kernel import (
+    Context,
+    Control,
+    Effect,
+    Message,
+    OnyxError,
+    Prompt,
+    RawPrompt,
+    Sampling,
+    Tool,
+    ToolCall,
+)
 
 WINDOW, KEY = 512, "sesame"
 BRIEF = Sampling(max_tokens=16, temperature=0)
@@ -138,6 +149,30 @@ def test_the_server_answers_again_after_a_cancelled_reply(onyx, ask):
     turn.cancellation.cancel()
     assert reply.read().finish_reason == "cancelled"
     assert ask(onyx, "Tell me a story.", sampling=Sampling(max_tokens=2)).finish_reason == "length"
+
+
+def complete(onyx, *parts, **options):
+    return onyx.complete(RawPrompt(parts, onyx.new_turn(), **options)).read()
+
+
+def test_a_raw_prompt_is_continued_with_no_template_and_no_second_space(onyx):
+    done = complete(onyx, "RED = 1\nGREEN = 2\nBLUE = 3\nYELLOW = ", max_tokens=8, stop=("\n",))
+    assert (done.text, done.finish_reason) == ("4", "stop")
+    assert done.tokens_in < 24
+
+
+def test_a_control_tokens_spelling_stays_text_in_a_raw_prompt(onyx):
+    marked, spelled = (
+        complete(onyx, "a", mark, "b", max_tokens=0)
+        for mark in (Control("<|im_start|>"), "<|im_start|>")
+    )
+    assert (marked.text, marked.tokens_in) == ("", 3)
+    assert spelled.tokens_in > 8
+
+
+def test_a_raw_prompt_beyond_the_window_is_an_error(onyx):
+    with pytest.raises(OnyxError, match="too long for its context window"):
+        complete(onyx, "1234567890" * 100)
 
 
 def test_llama_server_reports_the_prefix_that_it_reused(llama_server, connect, ask, monkeypatch):

@@ -1,17 +1,17 @@
-"""A server's model, as the kernel's `Backend`."""
+"""A server's model, as the kernel's `Backend` and `RawBackend`."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 
 import httpx2
 
-from onyx_external import _ollama, _openai
-from onyx_external._json import at
+from onyx_external import _ollama, _openai, _raw
+from onyx_external._json import Json, at
 from onyx_external._profile import Kind, Profile
 from onyx_external._server import Server
 from onyx_external._tokens import estimate_tokens
 from onyx_external._wire import Piece, Thinking
-from onyx_kernel import Finish, Model, OnyxError, Request, ToolCall
+from onyx_kernel import Finish, Model, OnyxError, RawPrompt, Request, ToolCall, Turn
 
 
 class ExternalBackend:
@@ -21,6 +21,7 @@ class ExternalBackend:
         self.profile = profile
         self._server = server
         self._forget = forget
+        self._protocol = _ollama if profile.kind is Kind.OLLAMA else _openai
         self._counted: dict[str, int] = {}
         # Counting shows the server text that is then cut, or only previewed: not for one elsewhere.
         self._exact = profile.kind is Kind.LLAMA_SERVER and not profile.model.remote
@@ -47,7 +48,10 @@ class ExternalBackend:
                 f"llama-server does not show tools to {name}, whose template has none."
                 " The local engine does."
             )
-        with ExitStack() as waiting, closing(self._pieces(request)) as pieces:
+        exchange = self._pieces(
+            self._protocol.PATH, self._protocol.body(request, self.profile), request.prompt.turn
+        )
+        with ExitStack() as waiting, closing(exchange) as pieces:
             waiting.enter_context(host.progress(f"Waiting for {name}"))
             silent, thinking = True, False
             for piece in pieces:
@@ -60,21 +64,25 @@ class ExternalBackend:
                     waiting.enter_context(host.progress(f"{name} is thinking"))
                     thinking = True
 
-    def _pieces(self, request: Request) -> Generator[Piece, None, None]:
+    def complete(self, prompt: RawPrompt) -> Generator[str | Finish, None, None]:
+        may_charge = self.profile.kind is Kind.GENERIC or self.profile.forwards_to
+        if may_charge and not prompt.max_tokens:
+            yield Finish("length")
+            return
+        body = self._protocol.raw_body(prompt, self.profile)
+        with closing(self._pieces(self._protocol.RAW_PATH, body, prompt.turn)) as pieces:
+            yield from _raw.restored(prompt, pieces)
+
+    def _pieces(self, path: str, body: Json, turn: Turn) -> Generator[Piece, None, None]:
         self._server.check_forwarding(self.profile.forwards_to)
         try:
-            with self._server.reporting():
-                yield from self._exchange(request)
+            with self._server.reporting(), self._server.streaming(path, body) as reply:
+                if self.profile.kind is Kind.OLLAMA:
+                    yield from _ollama.pieces(reply.iter_bytes())
+                else:
+                    yield from _openai.pieces(event.data for event in httpx2.EventSource(reply))
         except OnyxError:
             # The server may have been restarted with another model or window.
-            if not request.prompt.turn.cancellation.cancelled:
+            if not turn.cancellation.cancelled:
                 self._forget()
             raise
-
-    def _exchange(self, request: Request) -> Iterator[Piece]:
-        if self.profile.kind is Kind.OLLAMA:
-            with self._server.streaming(_ollama.PATH, _ollama.body(request, self.profile)) as reply:
-                yield from _ollama.pieces(reply.iter_bytes())
-        else:
-            with self._server.streaming(_openai.PATH, _openai.body(request, self.profile)) as reply:
-                yield from _openai.pieces(event.data for event in httpx2.EventSource(reply))

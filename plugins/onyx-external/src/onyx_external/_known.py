@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from onyx_external._address import Address, parse_address
 from onyx_external._key import key_for
-from onyx_external._settings import CONTEXT_SIZE, MODEL, URL
+from onyx_external._settings import CONTEXT_SIZE, ROLE_MODELS, URL
 
 if TYPE_CHECKING:
     from onyx_external._backend import ExternalBackend
     from onyx_external._profile import Profile
-    from onyx_kernel import Onyx, Turn
+    from onyx_kernel import Onyx, Role, Turn
 
 
 class KnownServers:
@@ -19,7 +19,11 @@ class KnownServers:
         self._onyx = onyx
         self._profiles: dict[tuple[Address, str, int], Profile] = {}
 
-    def open(self, turn: Turn) -> ExternalBackend:
+    def open_raw(self, turn: Turn, role: Role) -> ExternalBackend | None:
+        is_named = role == "chat" or self._onyx.settings[ROLE_MODELS[role]].strip()
+        return self.open(turn, role) if is_named else None
+
+    def open(self, turn: Turn, role: Role = "chat") -> ExternalBackend:
         # These import httpx2, which `onyx --help` should not wait for.
         from onyx_external._backend import ExternalBackend
         from onyx_external._discovery import discover
@@ -27,7 +31,7 @@ class KnownServers:
 
         settings = self._onyx.settings
         address = parse_address(settings[URL])
-        wanted, context_size = settings[MODEL].strip(), settings[CONTEXT_SIZE]
+        wanted, context_size = settings[ROLE_MODELS[role]].strip(), settings[CONTEXT_SIZE]
         server = Server(self._onyx, address, key_for(self._onyx, address), turn)
         choice = address, wanted, context_size
         profile = self._profiles.get(choice) or discover(server, wanted, context_size)

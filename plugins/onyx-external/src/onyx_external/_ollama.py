@@ -1,13 +1,14 @@
-"""Ollama's native chat protocol. Its `/v1` cannot set a window, and cuts prompts silently. Pure."""
+"""Ollama's native protocol. Its `/v1` cannot set a window, and cuts prompts silently. Pure."""
 
 from collections.abc import Iterable, Iterator
 
-from onyx_external import _failures, _wire
+from onyx_external import _failures, _raw, _wire
 from onyx_external._json import Json, at, count, objects, text
 from onyx_external._profile import Profile
-from onyx_kernel import Finish, Message, Request
+from onyx_kernel import Finish, Message, RawPrompt, Request
 
 PATH = "/api/chat"
+RAW_PATH = "/api/generate"
 
 
 def body(request: Request, profile: Profile) -> Json:
@@ -34,6 +35,24 @@ def body(request: Request, profile: Profile) -> Json:
     return fields
 
 
+def raw_body(prompt: RawPrompt, profile: Profile) -> Json:
+    return {
+        "model": profile.model.name,
+        "prompt": _raw.text_of(prompt),
+        "raw": True,
+        "stream": True,
+        "truncate": False,
+        "shift": False,
+        "options": {
+            "num_ctx": profile.model.window,
+            "num_predict": prompt.max_tokens or 1,
+            "temperature": prompt.temperature,
+            "repeat_penalty": 1.0,
+            "stop": _raw.stops_of(prompt),
+        },
+    }
+
+
 def pieces(blocks: Iterable[bytes]) -> Iterator[_wire.Piece]:
     """Read the reply's bytes: a JSON object a line."""
     called = False
@@ -41,7 +60,7 @@ def pieces(blocks: Iterable[bytes]) -> Iterator[_wire.Piece]:
         chunk = _wire.chunk_of(line.decode(errors="replace"))
         if text(chunk, "message", "thinking"):
             yield _wire.Thinking()
-        if content := text(chunk, "message", "content"):
+        if content := text(chunk, "message", "content") or text(chunk, "response"):
             yield content
         for call in objects(chunk, "message", "tool_calls"):
             called = True

@@ -1,16 +1,17 @@
-"""The streaming `/v1/chat/completions` protocol. Pure."""
+"""The streaming `/v1/chat/completions` and `/v1/completions` protocols. Pure."""
 
 import json
 from collections.abc import Iterable, Iterator
 
 from attrs import define
 
-from onyx_external import _failures, _wire
+from onyx_external import _failures, _raw, _wire
 from onyx_external._json import Json, at, count, objects, text
 from onyx_external._profile import Kind, Profile
-from onyx_kernel import Finish, Message, Request, ToolCall
+from onyx_kernel import Finish, Message, RawPrompt, Request, ToolCall
 
 PATH = "/v1/chat/completions"
+RAW_PATH = "/v1/completions"
 # The protocol has no such field, and a strict server rejects one that it does not know.
 _REPEAT_PENALTY = {
     Kind.LLAMA_SERVER: "repeat_penalty",
@@ -37,6 +38,26 @@ def body(request: Request, profile: Profile) -> Json:
     return fields
 
 
+def raw_body(prompt: RawPrompt, profile: Profile) -> Json:
+    fields: Json = {
+        "model": profile.model.name,
+        "prompt": _raw.text_of(prompt),
+        "stream": True,
+        "stream_options": {"include_usage": True},
+        "max_tokens": prompt.max_tokens or 1,
+        "temperature": prompt.temperature,
+    }
+    if stops := _raw.stops_of(prompt):
+        fields["stop"] = stops
+    if penalty := _REPEAT_PENALTY.get(profile.kind):
+        fields[penalty] = 1.0
+    if prompt.markers and profile.kind is Kind.LLAMA_SERVER:
+        fields["preserved_tokens"] = list(prompt.markers)
+    elif prompt.markers and profile.kind is Kind.VLLM:
+        fields |= {"skip_special_tokens": False, "spaces_between_special_tokens": False}
+    return fields
+
+
 def pieces(events: Iterable[str]) -> Iterator[_wire.Piece]:
     """Read the data of each server-sent event."""
     calls, ended = _Calls(), ""
@@ -51,7 +72,7 @@ def pieces(events: Iterable[str]) -> Iterator[_wire.Piece]:
             delta = choice.get("delta")
             if text(delta, "reasoning") or text(delta, "reasoning_content"):
                 yield _wire.Thinking()
-            if content := text(delta, "content"):
+            if content := text(delta, "content") or text(choice, "text"):
                 yield content
             for fragment in objects(delta, "tool_calls"):
                 calls.add(fragment)

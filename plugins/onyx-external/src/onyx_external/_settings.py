@@ -26,6 +26,19 @@ MODEL = Setting(
     "The server's model to use. When empty, the first chat model that it has loaded.",
     workspace=Scope.TRUSTED,
 )
+COMPLETION_MODEL = Setting(
+    "onyxcode.ai.external.completionModel",
+    "",
+    "The server's model that completes code as you type.",
+    workspace=Scope.TRUSTED,
+)
+NEXT_EDIT_MODEL = Setting(
+    "onyxcode.ai.external.nextEditModel",
+    "",
+    "The server's model that predicts the next edit.",
+    workspace=Scope.TRUSTED,
+)
+ROLE_MODELS = {"chat": MODEL, "completion": COMPLETION_MODEL, "nextEdit": NEXT_EDIT_MODEL}
 CONTEXT_SIZE = Setting(
     "onyxcode.ai.external.contextSize",
     0,

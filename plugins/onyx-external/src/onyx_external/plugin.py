@@ -8,13 +8,13 @@ import click
 from onyx_external._address import parse_address
 from onyx_external._commands import external
 from onyx_external._known import KnownServers
-from onyx_external._settings import CONTEXT_SIZE, MODEL, URL
+from onyx_external._settings import CONTEXT_SIZE, MODEL, ROLE_MODELS, URL
 from onyx_kernel import BackendOffer, Onyx, Setting, StatusItem, hookimpl
 
 
 @hookimpl
 def register_settings() -> list[Setting[Any]]:
-    return [URL, MODEL, CONTEXT_SIZE]
+    return [URL, *ROLE_MODELS.values(), CONTEXT_SIZE]
 
 
 @hookimpl
@@ -24,7 +24,10 @@ def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
 
 @hookimpl
 def register_backends(onyx: Onyx) -> list[BackendOffer]:
-    return [BackendOffer("external", onyx.get(KnownServers).open)] if onyx.settings[URL] else []
+    if not onyx.settings[URL]:
+        return []
+    servers = onyx.get(KnownServers)
+    return [BackendOffer("external", servers.open, open_raw=servers.open_raw)]
 
 
 @hookimpl
