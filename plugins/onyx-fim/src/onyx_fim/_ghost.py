@@ -23,8 +23,9 @@ _CONTROL = re.compile(
 _CUT_CONTROL = re.compile(r"<(?:[|\uff5c\[/][^\s>]*|[A-Za-z_]*)\Z")
 _REASONING = re.compile(r"\A\s*<think>.*?(?:</think>\n*|\Z)|\A.*?</think>\n*", re.DOTALL)
 _REDACTION = re.compile(r"<?REDACTED(?::|\Z)|<REDACTED")
-_CONTINUATION = re.compile(r"[)\]}]|(?:else|elif|elsif|except|finally|rescue|ensure|when)\b")
-_BLOCK_END = re.compile(r"(?:end|fi|done|esac)\b|</")
+_CONTINUATION = re.compile(
+    r"[)\]}]|</|(?:else|elif|elsif|except|finally|rescue|ensure|when|end|fi|done|esac)\b"
+)
 
 
 @frozen
@@ -92,30 +93,19 @@ def _within_line(line: str, site: Site) -> str:
     """Text for the middle of a line. What follows the cursor is not written a second time."""
     if _REDACTION.search(line):
         return ""
-    rest, line = site.line_after.rstrip(), line.rstrip()
-    code = site.language.masked(site.line_before + line)[len(site.line_before) :]
-    depths = list(_depths(code))
-    closer = re.search(r"[)\]}]", site.language.masked(site.line_before + rest)[-len(rest) :])
-    for index in range(len(line)):
+    before, rest, line = site.line_before, site.line_after.rstrip(), line.rstrip()
+    code = site.language.masked(before + line)[len(before) :]
+    has_closer = set(site.language.masked(before + rest)[len(before) :]) & set(_CLOSERS)
+    is_quoted = site.language.is_in_literal(before, len(before))
+    for index, depth in enumerate(_depths(code)):
+        if depth > 0 or (code[index] == "\0" and not is_quoted):
+            continue  # Inside a bracket or a string of the model's own.
         tail = line[index:]
         repeats = tail.startswith(rest) or (rest.startswith(tail) and not tail[-1].isalnum())
-        # A quote that opens a string is new, however it looks.
-        is_quoted = code[index] == "\0" and not _is_open(site, "")
-        if repeats and depths[index] <= 0 and not is_quoted and _fits(site, line[:index], tail):
-            return line[:index]
-        if closer and depths[index] == 0 and code[index] in _CLOSERS:
+        splits_word = index > 0 and line[index - 1 : index + 1].isalnum()
+        if (repeats and (before[-1:].isalnum() or not splits_word)) or code[index] in has_closer:
             return line[:index]
     return line
-
-
-def _is_open(site: Site, written: str) -> bool:
-    line = site.line_before + written
-    return site.language.is_in_literal(line, len(line))
-
-
-def _fits(site: Site, kept: str, dropped: str) -> bool:
-    """Not if the cut would fall inside a word that only happens to end as the line goes on."""
-    return not (kept[-1:].isalnum() and dropped[0].isalnum()) or site.before[-1:].isalnum()
 
 
 def _depths(code: str) -> Iterator[int]:
@@ -129,38 +119,41 @@ def _depths(code: str) -> Iterator[int]:
 def _block(lines: list[str], site: Site) -> Iterator[str | None]:
     """The lines that belong to the cursor's block, and then `None` if it is known to have ended."""
     whole = [site.line_before + lines[0], *lines[1:]]
-    codes = site.language.masked("\n".join(whole)).split("\n")
-    below = site.lines_below
+    masked, below = site.language.masked("\n".join(whole)), site.lines_below
     first = next((number for number, line in enumerate(whole) if line.strip()), 0)
-    margin, depth, has_body = _indent(whole[first]), 0, False
+    margin, offset, depth, has_body = _indent(whole[first]), 0, 0, False
     if first and (first > 2 or margin < _indent(site.line_before) or not site.multi_line):
         yield None
         return
-    for number, (line, code) in enumerate(zip(whole, codes, strict=True)):
-        text, indent = line.strip(), _indent(line)
-        is_closing = bool(_CONTINUATION.match(text) or _BLOCK_END.match(text))
-        if _REDACTION.search(lines[number]) or _repeats(line, below, depth):
-            break
-        if number > first and text:
-            if indent < margin or (indent == margin and has_body and not is_closing and depth <= 0):
-                break
-            if whole[first:number].count(line) > 1 and not is_closing:
-                break  # A small model, once it repeats itself, goes on doing so.
-            has_body = has_body or (indent > margin and depth <= _opened_blocks(codes[:number]))
-        elif number > first and not has_body and depth <= 0 and "\0" not in codes[number - 1][-1:]:
-            break
+    # Where the cursor's line already has a body below it, only that line is wanted.
+    is_alone = not site.multi_line or (whole[0].strip() and below and _indent(below[0]) > margin)
+    for number, line in enumerate(whole):
+        code = masked[offset : offset + len(line)]
+        is_code = number > first and masked[offset - 1] == "\n"
+        if (
+            _REDACTION.search(lines[number])
+            or _repeats(line, below, depth)
+            or (is_code and _ends_block(line, margin, depth, has_body))
+            or (len(line.strip()) > 2 and whole[:number].count(line) > 1)  # It has begun to loop.
+        ):
+            yield None
+            return
         yield lines[number] if number else _without_spare_closers(lines[0], code, below)
+        if is_alone:
+            yield None
+            return
+        has_body = has_body or (is_code and bool(line.strip()) and _indent(line) > margin)
         depth = max(0, depth + sum(map(code.count, _OPENERS)) - sum(map(code.count, _CLOSERS)))
-        body_exists = number == first and below and _indent(below[0]) > margin and text
-        if not site.multi_line or body_exists:
-            break
-    else:
-        return
-    yield None
+        offset += len(line) + 1
 
 
-def _opened_blocks(codes: list[str]) -> int:
-    return sum(code.count("{") - code.count("}") for code in codes)
+def _ends_block(line: str, margin: int, depth: int, has_body: bool) -> bool:
+    """A statement with a body ends with that body. Plain statements run to a blank line."""
+    if not (text := line.strip()):
+        return not (has_body or depth)
+    if _indent(line) != margin:
+        return _indent(line) < margin
+    return has_body and not depth and not _CONTINUATION.match(text)
 
 
 def _repeats(line: str, below: list[str], depth: int) -> bool:

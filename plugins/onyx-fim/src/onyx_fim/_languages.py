@@ -62,8 +62,8 @@ class Language:
         return last is not None and last.end() == cursor and not last[last.lastindex or 0]
 
     def masked(self, text: str) -> str:
-        """`text`, of the same length and lines, with NULs for its strings and comments."""
-        return self._literals.sub(lambda found: re.sub(r"[^\n]", "\0", found[0]), text)
+        """`text`, with a NUL for each character of its strings and comments."""
+        return self._literals.sub(lambda found: "\0" * len(found[0]), text)
 
 
 def language_of(path: str) -> Language:

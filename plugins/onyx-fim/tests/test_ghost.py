@@ -1,0 +1,129 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from onyx_fim._ghost import Site, ghost
+from onyx_fim._languages import language_of
+
+
+def site(text, path="a.py", **options):
+    return Site(*text.split("§"), language_of(path), **options)
+
+
+def shown(text, reply, finish="stop", **options):
+    return ghost(reply, site(text, **options), finish).text
+
+
+@pytest.mark.parametrize(
+    ("text", "reply", "expected"),
+    [
+        ("f(total = su§)", "f(total = sum(xs))", "m(xs)"),
+        ("total = su§)", "total = sum(xs))", "m(xs)"),
+        ("total = su§", "sum(xs)", "m(xs)"),
+        ("def f():\n    return §", "def f():\n    return 1", "1"),
+        ("print(§)", "len(xs))\nprint(2)", "len(xs)"),
+        ("print(§)", "len(xs)", "len(xs)"),
+        ("print(§)", '")")', '")"'),
+        ("print(§)", ")", ""),
+        ('print("§")', 'hello")', "hello"),
+        ('x = "§"', 'hello"', "hello"),
+        ("def f(§):\n    pass", "a, b):\n    pass", "a, b"),
+        ("def f(§):\n    pass", "a) -> int:", "a"),
+        ("g(f(§), 2)", "h(1)), 3)", "h(1)"),
+        ("x = § + 1", "y + 1", "y"),
+        ("x = ca§lculate(1)", "lculate(1)", ""),
+        ("f(§b)", "a, b)", "a, "),
+        ("if §:\n    pass", "x[1:]:", "x[1:]"),
+        ("x = f(\n    a, §\n)", "b)", "b"),
+        ("x = 1\n§\ny = 2", "y = 2", ""),
+        ("x = §\ny = 2", "1\ny = 2\nz = 3", "1"),
+        ("x = §", "x + 1", "x + 1"),
+        ("((§", "(a)))", "(a)))"),
+    ],
+)
+def test_neither_side_of_the_cursor_is_repeated(text, reply, expected):
+    assert shown(text, reply) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "kept", "dropped"),
+    [
+        ("def f(§", "x):\n    a = 1\n\n    return a", "\n\ndef g():\n    pass"),
+        ("def f():\n    §", "a = 1\n    return a", "\nprint(f())"),
+        ("def f():\n\t§", "a = 1\n\treturn a", "\nprint(f())"),
+        ("if §", "a:\n    b()\nelse:\n    c()", "\nd()"),
+        ("x = §", "[\n    1,\n    2,\n]", "\ny = 2"),
+        ("import §", "os\nimport re", "\n\ndef f(): pass"),
+        ("if §\n    body()", "a:", "\n    other()"),
+        ("def f():§", "\n    return 1", "\n\n\nf()"),
+        ("def f():\n    §", "", "\n\ndef g():\n    pass"),
+        ("def f():\n    §", 's = """\nleft\n\n"""\n    return s', "\nf()"),
+        ("§", "a()\na()", "\na()\na()"),
+    ],
+)
+def test_a_completion_ends_with_its_block(text, kept, dropped):
+    assert shown(text, kept + dropped) == kept
+
+
+@pytest.mark.parametrize(
+    ("text", "kept", "dropped"),
+    [
+        ("function f(§", "x) {\n  return x;\n}", "\nf(1);"),
+        ("function f() {\n  §\n}", "if (a) {\n    b();\n  }", "\n}"),
+        ("function f(§\n}", "x) {\n  return x;", "\n}\n"),
+        ("function f() {§}", "", "}"),
+    ],
+)
+def test_a_closing_brace_is_written_only_if_it_is_missing(text, kept, dropped):
+    assert shown(text, kept + dropped, path="a.js") == kept
+
+
+def test_without_multi_line_there_is_one_line():
+    assert shown("def f(§", "x):\n    return x", multi_line=False) == "x):"
+    assert shown("def f():§", "\n    return 1", multi_line=False) == ""
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("1<|im_end|>\nmore", "1"),
+        ("1<|fim_middle|>2", "1"),
+        ("1 <EOT>", "1"),
+        ("1<\uff5cend▁of▁sentence\uff5c>", "1"),
+        ("1<[fim-suffix]>", "1"),
+        ("<think>\nx = 2\n</think>\n1", "1"),
+        ("<think>\nx = 2\n", ""),
+        ("1\n```\nThis sets x.", "1"),
+        ("1\x1b[2J", "1"),
+        ('"<REDACTED:aws-key>"', ""),
+        ('1\nkey = "<REDACTED:aws-key>"\ny = 2', "1"),
+    ],
+)
+def test_tokens_reasoning_and_redactions_never_show(reply, expected):
+    assert shown("x = §", reply) == expected
+
+
+def test_a_reply_that_was_cut_off_keeps_only_its_whole_lines():
+    assert shown("x = §", "1\ny = fo", "length") == "1"
+    assert shown("x = §", "1<|im_", "length") == "1"
+    assert shown("x = §", '"<REDAC', "length") == '"'
+
+
+def test_a_line_shows_as_soon_as_it_ends_and_a_block_says_when_it_is_over():
+    where = site("def f():\n    §")
+    assert ghost("a = 1", where).text == ""
+    assert (ghost("a = 1\n", where).text, ghost("a = 1\n", where).is_final) == ("a = 1", False)
+    assert ghost("a = 1\nf()\n", where).is_final
+
+
+CODE = st.lists(
+    st.sampled_from([*"\n\n\t()[]{}\"':#ab", " ", "    ", "if ", "é", "<|im_end|>", "<REDACTED:x>"])
+).map("".join)
+
+
+@given(CODE, CODE, CODE, st.sampled_from([None, "stop", "length"]))
+def test_whatever_is_written_only_a_clean_part_of_it_shows(before, after, reply, finish):
+    text = ghost(reply, Site(before, after, language_of("a.py")), finish).text
+    assert text in reply
+    assert "<|" not in text
+    assert "REDACTED" not in text
