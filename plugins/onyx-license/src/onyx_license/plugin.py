@@ -1,1 +1,39 @@
-"""Activates a licence, gates Pro features, and issues licences."""
+"""Licensing: gates Pro features once a distributor has named an issuer, and issues licences."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from onyx_kernel import Onyx, Setting, StatusItem, Verdict, hookimpl
+from onyx_license._client import gate
+from onyx_license._client.commands import license_, shortcuts
+from onyx_license._client.renewal import Renewal
+from onyx_license._issuer.commands import issuer
+from onyx_license._issuer_file import ISSUER_FILE
+
+
+@hookimpl
+def register_settings() -> list[Setting[Any]]:
+    return [ISSUER_FILE]
+
+
+@hookimpl
+def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
+    return {Renewal: lambda: Renewal(onyx)}
+
+
+@hookimpl
+def register_commands() -> list[click.Command]:
+    license_.add_command(issuer)
+    return [license_, *shortcuts()]
+
+
+@hookimpl
+def allows_feature(onyx: Onyx, feature: str) -> Verdict | None:
+    return gate.judge(onyx, feature)
+
+
+@hookimpl
+def status_items(onyx: Onyx) -> list[StatusItem]:
+    return gate.tier_pill(onyx)

@@ -1,0 +1,1 @@
+"""The distributor's end: the key, the customers, and the server."""
