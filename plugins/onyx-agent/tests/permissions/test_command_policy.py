@@ -37,6 +37,7 @@ UNCLEAR = [
     *("echo <<E\n`rm x`\nE", "echo <<-E\n\t$(rm x)\n\tE", "echo `echo \\`rm x\\``"),
     *("echo rm x | sh", 'bash -c "$X"', "eval $X", "env -S 'rm x'", "trap 'rm x' EXIT"),
     *("echo() { :; }", "[[ $x -eq 1 ]]", "printf -v 'a[$(rm x)]' y", "sh -c 'echo &>/dev/null x'"),
+    *("!'echo'", "2=", "echo >&'out/$(rm x)'", 'eval "$(' * 30 + "echo" + ')"' * 30),
     *("eval " * 20 + "echo", "(" * 3000 + "echo" + ")" * 3000, "echo \0", "echo \ud800"),
 ]
 DENIED = [

@@ -61,7 +61,7 @@ class _Reader:
             self.doubt(node)
         elif node.type in _COMMANDS:
             self._command(node, depth, more)
-        elif more or self._text(node).startswith(("((", "$((")):
+        elif more or _is_misread(node.type, self._text(node)):
             self._search(node, depth)
         elif node.type in _GROUPS:
             self._check_gaps(node, _GAP_BETWEEN_COMMANDS)
@@ -137,7 +137,9 @@ class _Reader:
         target = words[0]
         if operator == "<<<" or (operator.endswith("&") and target.text.isdecimal()):
             return words[1:]
-        if not target.is_literal:
+        # Bash expands the target of >& twice, so there even quoted text can run.
+        is_plain = not operator.endswith("&") or re.fullmatch(r"[\w./-]+", target.text)
+        if not (target.is_literal and is_plain):
             self.doubt(node)
         self.parts.append(Redirection(target.text, writes=">" in operator))
         return words[1:]
@@ -179,6 +181,8 @@ class _Reader:
         if node.type in ("command_name", "concatenation", "variable_assignment"):
             self._check_gaps(node, re.compile(b""))
             return [piece for child in node.children for piece in self._pieces(child, depth + 1)]
+        if node.type == "variable_name" and not re.fullmatch(r"(?a)(?!\d)\w+", text):
+            self.doubt(node)
         if node.type == "raw_string":
             return [(text[1:-1], False)]
         if node.type == "string":
@@ -216,6 +220,11 @@ class _Reader:
 
     def _between(self, start: int, end: int) -> str:
         return self.source[start:end].decode(errors="replace")
+
+
+def _is_misread(kind: str, text: str) -> bool:
+    """Arithmetic can run a variable's value, and `!x` and `{x` are names of programs."""
+    return kind in _GROUPS and bool(re.match(r"\$?\(\(|[!{]\S", text))
 
 
 def _is_plain_here_document(header: bytes, rest: bytes) -> bool:

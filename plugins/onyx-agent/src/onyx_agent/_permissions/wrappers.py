@@ -89,9 +89,7 @@ def _is_unclear(command: Command) -> bool:
 
 def _script(words: Sequence[Word], depth: int) -> Iterator[Part]:
     line = " ".join(word.text for word in words)
-    if not all(word.is_literal for word in words):
-        yield Doubt(line)
-    yield from parts_of(line, depth)
+    yield from parts_of(line, depth) if all(word.is_literal for word in words) else [Doubt(line)]
 
 
 def _inside_shell(command: Command, depth: int) -> Iterator[Part]:

@@ -25,11 +25,10 @@ class Survey:
         """Worktrees inside it are surveyed too, each from its own root."""
         listed = set(view.files())  # Much quicker than asking about each path.
         self.read_only.append(view.root / ".onyx")
-        folders = [view.root]
+        folders = [""]
         for folder in folders:
-            for entry in _entries(folder):
-                path = folder / entry.name
-                name = path.relative_to(view.root).as_posix()
+            for entry in _entries(view.root / folder):
+                name, path = folder + entry.name, Path(entry)
                 is_folder = entry.is_dir(follow_symlinks=False)
                 if entry.name == ".git":
                     self.add_git_folder(path)
@@ -45,7 +44,7 @@ class Survey:
                 elif _hides_all_inside(view, name):
                     self.hidden.append(path)
                 elif not _is_installed(path):
-                    folders.append(path)
+                    folders.append(f"{name}/")
 
     def add_git_folder(self, path: Path) -> None:
         """What would make the user's next git command run a program."""
