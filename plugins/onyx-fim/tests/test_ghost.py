@@ -58,7 +58,8 @@ def test_neither_side_of_the_cursor_is_repeated(text, reply, expected):
         ("def f():§", "\n    return 1", "\n\n\nf()"),
         ("def f():\n    §", "", "\n\ndef g():\n    pass"),
         ("def f():\n    §", 's = """\nleft\n\n"""\n    return s', "\nf()"),
-        ("§", "a()\na()", "\na()\na()"),
+        ("§", "a()\nb()\na()\nb()", "\na()\nb()"),
+        ("a()\n§", "", "a()"),
     ],
 )
 def test_a_completion_ends_with_its_block(text, kept, dropped):
@@ -114,6 +115,10 @@ def test_a_line_shows_as_soon_as_it_ends_and_a_block_says_when_it_is_over():
     assert ghost("a = 1", where).text == ""
     assert (ghost("a = 1\n", where).text, ghost("a = 1\n", where).is_final) == ("a = 1", False)
     assert ghost("a = 1\nf()\n", where).is_final
+
+
+def test_an_echo_of_several_lines_does_not_show_while_it_arrives():
+    assert shown("def f():\n    return §", "def f():\n", finish=None) == ""
 
 
 CODE = st.lists(

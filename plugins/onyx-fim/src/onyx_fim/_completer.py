@@ -78,7 +78,7 @@ class Completer:
         with self._lock:
             (_, older), self._asking = self._asking, (buffer, own)
         older.cancel()
-        self.warmer.give_way(buffer)
+        self.warmer.give_way()
         with suppress(Cancelled), turn.cancellation.interrupting(own.cancel):
             shown = None
             for found in self._ghosts(buffer, turn, evolve(turn, cancellation=own)):
@@ -98,6 +98,8 @@ class Completer:
         site, written = self._site(buffer), ""
         with self._onyx.complete(prompt) as reply:
             for piece in reply:
+                if not written:
+                    self.warmer.note_read(buffer)
                 written += piece
                 if "\n" in piece:
                     found = ghost(written, site)

@@ -79,12 +79,14 @@ def ghost(reply: str, site: Site, finish: str | None = None) -> Ghost:
 
 def _without_echo(reply: str, site: Site) -> str:
     """A model may begin again at the start of the line, or further up, or of the last word."""
-    written = site.line_before.strip()
-    for found in re.finditer(r"(?m)^[ \t]*+(?=\S)", site.before):
-        echo = site.before[found.end() :]
-        is_telling = len(echo.strip()) >= _SHORTEST_ECHO or echo == written + " "
-        if written and is_telling and reply.lstrip(" \t").startswith(echo):
-            return reply.lstrip(" \t")[len(echo) :]
+    start = reply.lstrip(" \t")
+    is_begun = bool(site.line_before.strip())
+    for line in re.finditer(r"(?m)^[ \t]*+(?=\S)", site.before if is_begun else ""):
+        echo = site.before[line.end() :]
+        if len(echo) >= _SHORTEST_ECHO and start.startswith(echo):
+            return start[len(echo) :]
+        if start.find("\n") >= _SHORTEST_ECHO and echo.startswith(start):
+            return ""  # So far it is all echo.
     word = re.search(r"(?<!\w)[^\W\d]\w{1,80}\Z", site.line_before[-90:])
     return reply.removeprefix(word[0]) if word else reply
 
@@ -120,6 +122,7 @@ def _block(lines: list[str], site: Site) -> Iterator[str | None]:
     """The lines that belong to the cursor's block, and then `None` if it is known to have ended."""
     whole = [site.line_before + lines[0], *lines[1:]]
     masked, below = site.language.masked("\n".join(whole)), site.lines_below
+    above = site.before.split("\n")[-2:-1]
     first = next((number for number, line in enumerate(whole) if line.strip()), 0)
     margin, offset, depth, has_body = _indent(whole[first]), 0, 0, False
     if first and (first > 2 or margin < _indent(site.line_before) or not site.multi_line):
@@ -134,7 +137,7 @@ def _block(lines: list[str], site: Site) -> Iterator[str | None]:
             _REDACTION.search(lines[number])
             or _repeats(line, below, depth)
             or (is_code and _ends_block(line, margin, depth, has_body))
-            or (len(line.strip()) > 2 and whole[:number].count(line) > 1)  # It has begun to loop.
+            or _loops(line, [*above, *whole[:number]])
         ):
             yield None
             return
@@ -154,6 +157,11 @@ def _ends_block(line: str, margin: int, depth: int, has_body: bool) -> bool:
     if _indent(line) != margin:
         return _indent(line) < margin
     return has_body and not depth and not _CONTINUATION.match(text)
+
+
+def _loops(line: str, earlier: list[str]) -> bool:
+    """A small model, once it repeats itself, goes on doing so."""
+    return len(line.strip()) > 2 and (earlier[-1:] == [line] or earlier.count(line) > 1)
 
 
 def _repeats(line: str, below: list[str], depth: int) -> bool:

@@ -15,6 +15,7 @@ _REST_SECONDS = 0.15
 _LONGEST_REST_SECONDS = 5.0
 _WORTHWHILE_CHARACTERS = 24
 _FAR = 400
+_NOWHERE = ("", 0)
 
 
 class Warmer:
@@ -24,25 +25,28 @@ class Warmer:
         self._prompter = prompter
         self._closing = onyx.new_turn()
         self._reading = Cancellation()
-        self._read_to = ("", 0)
+        self._read_to = _NOWHERE
         self._rest = _REST_SECONDS
 
     def observe(self, activity: Activity) -> None:
-        buffer = activity.buffer
-        path, cursor = self._read_to
-        distance = abs(buffer.cursor - cursor) if buffer.path == path else _FAR
-        if activity.kind == "edited":
-            self._rest = _REST_SECONDS
-        if activity.kind not in ("opened", "moved", "edited") or distance < _WORTHWHILE_CHARACTERS:
+        if activity.kind not in ("opened", "moved", "edited"):
             return
+        buffer, (path, cursor) = activity.buffer, self._read_to
+        distance = abs(buffer.cursor - cursor) if buffer.path == path else _FAR
         if distance >= _FAR:
+            self._read_to = _NOWHERE
             self._reading.cancel()
-        delay = 0 if activity.kind == "edited" else self._rest
-        self.background.schedule(partial(self._warm, buffer), delay)
+        if is_typing := activity.kind == "edited":
+            self._rest = _REST_SECONDS
+        job = partial(self._warm, buffer) if distance >= _WORTHWHILE_CHARACTERS else None
+        self.background.schedule(job, 0 if is_typing else self._rest)
 
-    def give_way(self, buffer: Buffer) -> None:
-        """A real request for `buffer` is about to read all that warming would."""
+    def give_way(self) -> None:
+        """To a real request, which may yet be cancelled before it has read anything."""
         self.background.schedule(None)
+        self._read_to = _NOWHERE
+
+    def note_read(self, buffer: Buffer) -> None:
         self._read_to = buffer.path, buffer.cursor
 
     def close(self) -> None:
