@@ -1,0 +1,1 @@
+"""Onyx inside editors, by the Language Server and Agent Client protocols."""
