@@ -13,8 +13,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 import _retrieval_sets as sets
 from _harness import arguments, report
@@ -45,13 +47,18 @@ class Project:
         return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=env)
 
     def cost(self, *words: str) -> tuple[float, float]:
-        """The seconds of a whole command, and the peak MB of its largest process."""
-        started = time.perf_counter()
+        """The seconds of a whole command, and the peak MB of it and its children together."""
+        started, peak = time.perf_counter(), 0
         with self.start(*words) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
+            root = psutil.Process(process.pid)
+            while process.poll() is None:
+                with suppress(psutil.Error, subprocess.TimeoutExpired):
+                    tree = [root, *root.children(recursive=True)]
+                    peak = max(peak, sum(member.memory_info().rss for member in tree))
+                    process.wait(0.2)
+        if process.returncode:
             sys.exit(f"onyx {words[0]} failed.")
-        return time.perf_counter() - started, usage.ru_maxrss / 1024
+        return time.perf_counter() - started, peak / 2**20
 
     def answers(self, queries: list[str]) -> tuple[list[list[str]], float]:
         """The files found for each query, and the median time of one in milliseconds."""

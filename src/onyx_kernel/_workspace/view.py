@@ -60,14 +60,11 @@ class Workspace:
         return self._is_visible(path, self._hiding())
 
     def is_file(self, path: str | Path) -> bool:
-        name = self.locate(path)
-        if name in self._overlay:
-            return self._overlay[name] is not None
-        return os.path.isfile(self.root / name)
+        return self._is_file(self.locate(path))
 
     def read(self, path: str | Path) -> str:
         name = self.locate(path)
-        if not self.is_file(name):
+        if not self._is_file(name):
             raise OnyxError(f"{path} is not a file in {self.root}.")
         if (text := self._overlay.get(name)) is not None:
             return text
@@ -153,6 +150,11 @@ class Workspace:
                     continue
                 elif not ignored and os.path.isfile(entry):
                     yield str(path), entry, False
+
+    def _is_file(self, name: str) -> bool:
+        if name in self._overlay:
+            return self._overlay[name] is not None
+        return os.path.isfile(self.root / name)
 
     def _hiding(self) -> Hiding:
         return Hiding(self._project, self.root, self.trust)
