@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from onyx_kernel import Onyx, RawPrompt
 
 BATCH_SIZES = (1, 4, 8, 16, 32, 64)
 WINDOW = 2048
-END = "\n# End"
+END = "# End"
 # A general model knows no next-edit format, so it is shown the job. What it then writes is its own.
 EXAMPLE = """\
 # Before:
@@ -72,23 +73,20 @@ async function loadProfile(userId, options = {}) {
         "seen",
         "visited",
         """\
-func Reachable(graph map[string][]string, start string) []string {
-	seen := map[string]bool{start: true}
-	queue := []string{start}
-	var order []string
-	for len(queue) > 0 {
-		node := queue[0]
-		queue = queue[1:]
-		order = append(order, node)
-		for _, next := range graph[node] {
-			if !seen[next] {
-				seen[next] = true
-				queue = append(queue, next)
-			}
-		}
-	}
-	return order
-}
+def reachable(graph, start):
+    queue = deque([start])
+    order = []
+    seen = {start}
+    while queue:
+        node = queue.popleft()
+        order.append(node)
+        for neighbour in sorted(graph.get(node, ())):
+            if neighbour not in seen:
+                seen.add(neighbour)
+                queue.append(neighbour)
+    if len(order) != len(graph):
+        log.warning("Some nodes cannot be reached from %s", start)
+    return order
 """,
     ),
 ]
@@ -101,14 +99,16 @@ def rewrite_figures(model: Path, threads: int, quick: bool) -> dict[str, object]
     with ExitStack() as stack:
         engines = {speculates: _open(model, threads, speculates, stack) for speculates in sides}
         for number, (old, new, region) in enumerate(RENAMES * (1 if quick else 3)):
-            text = f"{EXAMPLE}# Before:\n{region}# After renaming {old} to {new}:\n"
+            # As in an editor, the user has changed the first site, and the model writes the rest.
+            start, rest = re.split(rf"\b{old}\b", region, maxsplit=1)
+            text = f"{EXAMPLE}# Before:\n{region}# After renaming {old} to {new}:\n{start}{new}"
             order = sorted(sides, reverse=number % 2 == 1)
-            runs = {side: _rewrite(engines[side], text, region) for side in order}
+            runs = {side: _rewrite(engines[side], text, rest + END) for side in order}
             (fast, seconds, tokens), (slow, plain_seconds, _) = runs[True], runs[False]
             ratios.append(plain_seconds / seconds)
             rates.append(tokens / seconds)
             same &= fast == slow
-            renamed += new in fast
+            renamed += fast == re.sub(rf"\b{old}\b", new, rest)
     return {
         "rewrite_speedup": median(ratios),
         "rewrite_speedup_worst": min(ratios),

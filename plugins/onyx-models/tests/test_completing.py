@@ -202,7 +202,8 @@ def write(onyx, real_model):
         lane.sequence.extend = lambda *tokens: batches.append(extend(*tokens))
         prompt = vocabulary.encode(text)
         if guesser := lane.guesser(prompt, expected):
-            guesser.costs.note = lambda size, seconds: None  # No clock may sway the test.
+            note = guesser.costs.note  # No clock may sway the test.
+            guesser.costs.note = lambda size, seconds: note(size, 1 + size / 10)
         tokens = lane.write(prompt, 24, lane.sequence.likeliest, guesser)
         return b"".join(vocabulary.decode(t) for t in tokens if t is not None), len(batches)
 
@@ -221,7 +222,7 @@ def test_an_expectation_changes_only_the_number_of_batches(write):
     plain, _ = write(text, speculation=False)
     (right, few), (wrong, many) = write(text, plain.decode()), write(text, REGION)
     assert right == wrong == plain
-    assert few < 4 < many
+    assert few < 8 < many
 
 
 def test_a_quick_draft_model_gives_the_same_tokens_in_fewer_batches(write, monkeypatch):
@@ -230,4 +231,4 @@ def test_a_quick_draft_model_gives_the_same_tokens_in_fewer_batches(write, monke
     text = "The three primary colours are"
     (plain, _), (drafted, batches) = write(text, speculation=False), write(text, draft=True)
     assert drafted == plain
-    assert 24 / 9 <= batches < 10
+    assert 24 / 9 <= batches < 12

@@ -38,7 +38,7 @@ def test_a_word_that_the_reply_has_changed_is_expected_to_change_again(reply, ex
 
 def measured(seconds):
     costs = Costs()
-    for size in BATCH_SIZES:
+    for size in BATCH_SIZES * 2:
         costs.note(size, seconds(size))
     return costs
 
@@ -65,6 +65,12 @@ def test_batches_that_were_slow_once_are_tried_again_later():
     for _ in range(600):
         costs.note(1, 1)
     assert best_length([0.9] * 63, costs)[0] > 0
+
+
+def test_a_single_step_is_timed_before_guessing_is_believed_to_pay():
+    costs = Costs()
+    costs.note(8, 1)
+    assert best_length([0.99] * 63, costs)[0] == 0
 
 
 def test_the_odds_follow_what_happens():

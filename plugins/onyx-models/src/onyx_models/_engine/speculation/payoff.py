@@ -7,44 +7,50 @@ from operator import mul
 
 BATCH_SIZES = (1, 2, 3, 4, 8, 12, 16, 24, 32, 48, 64)
 _WORTHWHILE_GAIN = 1.05
-_HOPED_COST_OF_A_GUESS = 0.12
 _TIMINGS_KEPT = 5
-_STEPS_REMEMBERED = 512
+_STEPS_REMEMBERED = 128
 _PRIOR_WEIGHT = 12
 _FADING = 0.99
 
 
 class Costs:
-    """The seconds that a step takes, by the number of tokens in its batch."""
+    """The seconds that a step takes, by the number of tokens in its batch.
+
+    A size that has not been timed lately is taken to be cheap, so that it gets tried.
+    """
 
     def __init__(self) -> None:
         self._timings: dict[int, deque[float]] = {}
         self._noted_at: dict[int, int] = {}
         self._steps = 0
+        self._known: dict[int, float] = {}
 
     def note(self, size: int, seconds: float) -> None:
         self._steps += 1
-        size = next(known for known in BATCH_SIZES if known >= size)
         self._timings.setdefault(size, deque(maxlen=_TIMINGS_KEPT)).append(seconds)
         self._noted_at[size] = self._steps
+        # Other programs only ever add to a timing. That of a single token is the yardstick for
+        # all the rest, so it is taken twice.
+        self._known = {
+            size: min(timings)
+            for size, timings in self._timings.items()
+            if self._steps - self._noted_at[size] < _STEPS_REMEMBERED
+            and (size > 1 or len(timings) > 1)
+        }
 
     def of(self, size: int) -> float:
-        """A size that has not been timed lately is hoped to be cheap, so that it is tried again."""
-        size = next(known for known in BATCH_SIZES if known >= size)
-        if self._is_known(size):
-            return min(self._timings[size])  # Other programs only ever add to a timing.
-        known = [other for other in self._timings if self._is_known(other)]
-        if not known:
-            return _hoped(size)
-        nearest = min(known, key=lambda other: abs(other - size))
-        return self.of(nearest) * _hoped(size) / _hoped(nearest)
+        known = self._known
+        below = max((other for other in known if other <= size), default=0)
+        above = min((other for other in known if other > size), default=0)
+        if not below:
+            return size * known[above] / above if above else size
+        if not above:
+            return known[below] + (size - below) * self._hoped_cost_of_a_guess(below)
+        return known[below] + (known[above] - known[below]) * (size - below) / (above - below)
 
-    def _is_known(self, size: int) -> bool:
-        return size in self._timings and self._steps - self._noted_at[size] < _STEPS_REMEMBERED
-
-
-def _hoped(size: int) -> float:
-    return 1 + _HOPED_COST_OF_A_GUESS * (size - 1)
+    def _hoped_cost_of_a_guess(self, largest: int) -> float:
+        """A little less than the tokens of the largest batch so far have cost."""
+        return self._known[largest] / largest * (0.8 if largest >= 8 else 0.2)
 
 
 class Odds:
