@@ -20,6 +20,7 @@ from onyx_kernel._workspace.view import Workspace
 from onyx_kernel.contracts import (
     Backend,
     BackendOffer,
+    Documents,
     Finish,
     GgufEmbedder,
     Model,
@@ -42,6 +43,7 @@ __all__ = [
     "Connection",
     "Context",
     "Control",
+    "Documents",
     "Effect",
     "Event",
     "Finish",

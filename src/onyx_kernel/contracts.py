@@ -1,6 +1,6 @@
 """Protocols through which plugins that do not know each other meet."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -15,6 +15,7 @@ from onyx_kernel._turn import Turn
 __all__ = [
     "Backend",
     "BackendOffer",
+    "Documents",
     "Finish",
     "GgufEmbedder",
     "Model",
@@ -126,6 +127,25 @@ class GgufEmbedder(Protocol):
 
     def embed(self, model: Path, texts: Sequence[str], turn: Turn) -> list[list[float]]:
         """A vector of length 1 for each text. A text too long for the model loses its end."""
+
+
+class Documents(Protocol):
+    """An editor's buffers, saved or not. See `Workspace.through`.
+
+    Paths are real and absolute, and never those of hidden files. Texts have no byte-order mark.
+    """
+
+    def held(self) -> Collection[Path]:
+        """The files known to be open. An editor that cannot list them may give fewer."""
+
+    def read(self, path: Path) -> str | None:
+        """The editor's text, or `None` to have the disk read."""
+
+    def write(self, path: Path, old: str, new: str) -> None:
+        """Replace `old`, which `read` gave. Raise `OnyxError` if the text has since moved on."""
+
+    def forget(self, path: Path) -> None:
+        """The file has been deleted, so a buffer that is left over must not stand in for it."""
 
 
 class Sandbox(Protocol):

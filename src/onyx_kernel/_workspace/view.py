@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from attrs import evolve, field, frozen
 
@@ -14,10 +14,14 @@ from onyx_kernel._storage import replace_file
 from onyx_kernel._workspace.patterns import Hiding, PatternFiles, matcher
 from onyx_kernel._workspace.trust import Trust
 
+if TYPE_CHECKING:
+    from onyx_kernel.contracts import Documents
+
 MAX_FILE_BYTES = 8 * 1024 * 1024
 _LONGEST_PATH = 4096
 _DEEPEST_PATH = 128
 _COARSEST_CLOCK_TICK = 2.0
+_MARK = "\ufeff"
 
 
 def find_root(folder: Path) -> Path:
@@ -40,6 +44,7 @@ class Workspace:
     _project: Path
     _check_open: Callable[[], None]
     _overlay: Mapping[str, str | None] = field(factory=dict)
+    _documents: "Documents | None" = None
 
     def at(self, root: Path) -> Self:
         """The same project, with its trust and rules, seen in another folder: a worktree."""
@@ -49,6 +54,10 @@ class Workspace:
         """A view that reads `texts` in place of the disk. `None` stands for a deleted file."""
         visible = {self.locate(path): texts[path] for path in texts if self.is_visible(path)}
         return evolve(self, overlay={**self._overlay, **visible})
+
+    def through(self, documents: "Documents") -> Self:
+        """A view that reads and writes an editor's buffer, for a file that has one."""
+        return evolve(self, documents=documents)
 
     def locate(self, path: str | Path) -> str:
         """The real path from the root, with `/`. Raises `Refused` if it is hidden or outside."""
@@ -64,10 +73,10 @@ class Workspace:
 
     def read(self, path: str | Path) -> str:
         name = self.locate(path)
-        if not self._is_file(name):
-            raise OnyxError(f"{path} is not a file in {self.root}.")
-        if (text := self._overlay.get(name)) is not None:
+        if (text := self._overlay[name] if name in self._overlay else self._held(name)) is not None:
             return text
+        if name in self._overlay or not os.path.isfile(self.root / name):
+            raise OnyxError(f"{path} is not a file in {self.root}.")
         try:
             with open(self.root / name, "rb") as file:
                 data = file.read(MAX_FILE_BYTES + 1)
@@ -79,18 +88,30 @@ class Workspace:
             raise OnyxError(f"{path} is binary or UTF-16. Onyx reads UTF-8 text.")
         return data.decode(errors="surrogateescape")
 
-    def write(self, path: str | Path, text: str) -> None:
-        """Replace a file on disk atomically, keeping its mode, or create it and its folders."""
-        data = text.encode(errors="surrogateescape")
-        replace_file(self.root / self.locate(path), data, private=False)
+    def write(self, path: str | Path, text: str, *, replacing: str | None = None) -> None:
+        """Replace a file on disk atomically, keeping its mode, or create it and its folders.
+
+        An editor's buffer is changed instead, if there is one, unless it is no longer `replacing`.
+        """
+        name = self.locate(path)
+        if self._documents and (held := self._held(name)) is not None:
+            if replacing not in (None, held):
+                raise OnyxError(f"{name} has just changed in the editor. Try again.")
+            old, new = held.removeprefix(_MARK), text.removeprefix(_MARK)
+            self._documents.write(self.root / name, old, new)
+        else:
+            replace_file(self.root / name, text.encode(errors="surrogateescape"), private=False)
 
     def delete(self, path: str | Path) -> None:
         """Remove a file. Of a link, only the link goes."""
         self.locate(path)
+        file = self.root / self.locate(Path(path).parent) / Path(path).name
         try:
-            (self.root / self.locate(Path(path).parent) / Path(path).name).unlink(missing_ok=True)
+            file.unlink(missing_ok=True)
         except OSError as error:
             raise OnyxError(f"Could not delete {path}: {error.strerror}.") from error
+        if self._documents:
+            self._documents.forget(file)
 
     def files(self, folder: str | Path = ".", *, ignore_file: str | None = None) -> Iterator[str]:
         """The visible files that `.gitignore` does not list, shallowest first.
@@ -109,15 +130,17 @@ class Workspace:
         """The path, size and stamp of each of `files`, less what the gitignore lines exclude.
 
         A stamp changes whenever the text does. It is empty if that cannot be promised: for text
-        that is overlaid, or only just written. Folders are listed too, and end with `/`.
+        that is overlaid, in an editor or only just written. Folders are listed too, ending in `/`.
         """
         self._check_open()
+        held = set(map(str, self._documents.held())) if self._documents else set()
         for name, entry, is_folder in self._walk(PurePosixPath(), None, exclude):
             if is_folder:
                 yield f"{name}/", 0, ""
             elif name not in self._overlay:
                 with suppress(OSError):
-                    yield name, entry.stat().st_size, _stamp(entry.stat())
+                    status = entry.stat()
+                    yield name, status.st_size, "" if entry.path in held else _stamp(status)
         is_excluded = matcher(exclude)
         for name, text in sorted(self._overlay.items()):
             path = PurePosixPath(name)
@@ -154,7 +177,15 @@ class Workspace:
     def _is_file(self, name: str) -> bool:
         if name in self._overlay:
             return self._overlay[name] is not None
-        return os.path.isfile(self.root / name)
+        return os.path.isfile(self.root / name) or self._held(name) is not None
+
+    def _held(self, name: str) -> str | None:
+        """Editors keep a byte-order mark out of the buffer, and put it back when they save."""
+        text = self._documents.read(self.root / name) if self._documents else None
+        if text is not None and os.path.isfile(self.root / name):
+            with suppress(OSError), open(self.root / name, "rb") as file:
+                return _MARK * (file.read(3) == _MARK.encode()) + text.removeprefix(_MARK)
+        return text
 
     def _hiding(self) -> Hiding:
         return Hiding(self._project, self.root, self.trust)

@@ -1,1 +1,18 @@
-"""Onyx inside editors, by the Language Server and Agent Client protocols."""
+"""Editors: a language server."""
+
+import click
+
+from onyx_editor._editor_onyx import attachments
+from onyx_editor._lsp.command import lsp
+from onyx_kernel import Prompt, Purpose, hookimpl
+
+
+@hookimpl
+def register_commands() -> list[click.Command]:
+    return [lsp]
+
+
+@hookimpl
+def on_prompt(prompt: Prompt) -> None:
+    if prompt.purpose is Purpose.TURN:
+        prompt.context += attachments()

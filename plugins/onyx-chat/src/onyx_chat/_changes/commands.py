@@ -66,7 +66,7 @@ def diff(onyx: Onyx, paths: Sequence[str], worktree: str | None) -> None:
 @_hunks
 @click.pass_obj
 def keep(onyx: Onyx, paths: Sequence[str], worktree: str | None, hunks: Sequence[int]) -> None:
-    """Write pending changes to disk."""
+    """Write pending changes to their files."""
     pending, found = _selected(onyx, paths, worktree)
     if hunks:
         pending.keep_hunks(_single(found), hunks)
@@ -139,7 +139,8 @@ def _addressed(
     onyx: Onyx, paths: Sequence[str], worktree: str | None
 ) -> tuple[PendingChanges, list[Path]]:
     """A path is from the current folder; or from the root, as `changes list` prints it."""
-    workspace = onyx.get(Current).workspace(worktree)
+    # In an editor, a turn's view has the open buffers.
+    workspace = onyx.new_turn().workspace.at(onyx.get(Current).workspace(worktree).root)
     pending = onyx.get(PendingChanges).at(workspace)
     folder = workspace.root / onyx.folder.relative_to(onyx.workspace.root)
 

@@ -2,9 +2,9 @@
 
 import stat
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from onyx_kernel import Workspace
 
@@ -26,8 +26,9 @@ def text_of(workspace: Workspace, path: str) -> str | None:
 
 def planned(workspace: Workspace, path: str, before: str | None, after: str | None) -> Rewrite:
     if before is not None and after is None:
-        mode = stat.S_IMODE((workspace.root / workspace.locate(path)).stat().st_mode)
-        return Rewrite(path, before, after, mode)
+        with suppress(FileNotFoundError):  # An editor's buffer that was never saved.
+            mode = stat.S_IMODE((workspace.root / workspace.locate(path)).stat().st_mode)
+            return Rewrite(path, before, after, mode)
     return Rewrite(path, before, after)
 
 
@@ -36,15 +37,16 @@ def write_all(workspace: Workspace, rewrites: Iterable[Rewrite]) -> None:
     with ExitStack() as rollback:
         for rewrite in rewrites:
             if rewrite.before != rewrite.after:
-                _put(workspace, rewrite.path, rewrite.after, rewrite.mode)
-                rollback.callback(_put, workspace, rewrite.path, rewrite.before, rewrite.mode)
+                _put(workspace, rewrite)
+                reverse = evolve(rewrite, before=rewrite.after, after=rewrite.before)
+                rollback.callback(_put, workspace, reverse)
         rollback.pop_all()
 
 
-def _put(workspace: Workspace, path: str, text: str | None, mode: int | None) -> None:
-    if text is None:
-        workspace.delete(path)
+def _put(workspace: Workspace, rewrite: Rewrite) -> None:
+    if rewrite.after is None:
+        workspace.delete(rewrite.path)
         return
-    workspace.write(path, text)
-    if mode is not None:
-        (workspace.root / workspace.locate(path)).chmod(mode)
+    workspace.write(rewrite.path, rewrite.after, replacing=rewrite.before)
+    if rewrite.mode is not None:
+        (workspace.root / workspace.locate(rewrite.path)).chmod(rewrite.mode)

@@ -1,0 +1,1 @@
+"""`onyx lsp`: the Language Server Protocol."""
