@@ -59,9 +59,13 @@ def read_issuer(path: Path) -> Issuer:
         if len(data) > _LARGEST:
             raise ValueError(f"it is over {_LARGEST:,} bytes")
         return _parsed(json.loads(data))
-    except (OSError, ValueError, RecursionError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise OnyxError(f"Could not use the licence issuer's file {path}: {cause}.") from None
+    except OSError as error:
+        cause = error.strerror
+    except (json.JSONDecodeError, RecursionError) as error:
+        cause = f"it is not plain JSON ({error})"
+    except ValueError as error:
+        cause = str(error)
+    raise OnyxError(f"Could not use the licence issuer's file {path}: {cause}.")
 
 
 def server_url(typed: str) -> str:
@@ -84,7 +88,7 @@ def _parsed(fields: object) -> Issuer:
     if not isinstance(fields, dict):
         raise ValueError("it must hold one JSON object")
     if fields.get("version", _VERSION) != _VERSION:
-        raise ValueError(f"this Onyx reads only version {_VERSION}")
+        raise ValueError(f"this Onyx reads only version {_VERSION}, not {fields['version']!r}")
     key, url, page = (fields.get(name) or "" for name in ("public_key", "url", "offline_url"))
     if not isinstance(key, str) or not re.fullmatch(r"[0-9a-fA-F]{64}", key.strip()):
         raise ValueError("public_key must be 64 hex digits")

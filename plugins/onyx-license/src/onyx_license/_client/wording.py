@@ -16,7 +16,7 @@ def how_to_get_pro(held: License | None, issuer: Issuer) -> str:
     if held.source == "offline":
         return f"Your offline licence expired on {held.last_day}. {_how_to_renew(issuer)}"
     return (
-        f"Your licence has not been refreshed since before {held.last_day}."
+        f"Your licence expired on {held.last_day}, before it could be refreshed."
         " Run `onyx license refresh`, or `onyx license activate`."
     )
 

@@ -64,7 +64,7 @@ class Mailer:
         message = EmailMessage()
         message["From"], message["To"], message["Subject"] = self.sender, letter.to, letter.subject
         message["Date"], message["Message-ID"] = formatdate(), make_msgid(domain=domain)
-        message.set_content(letter.body, cte="quoted-printable")
+        message.set_content(letter.body, cte="7bit" if letter.body.isascii() else "base64")
         try:
             with self._connect(domain) as smtp:
                 if self.port != _TLS_PORT and not self._server.is_loopback:
