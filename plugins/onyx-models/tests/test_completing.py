@@ -1,13 +1,16 @@
 """Raw prompts, roles and speculation, on a real model."""
 
 import shutil
+import threading
 import time
+from contextlib import contextmanager
 
 import gguf
 import psutil
 import pytest
+from attrs import evolve
 
-from onyx_kernel import Control, NoModel, OnyxError, Prompt, RawPrompt, Sampling
+from onyx_kernel import Control, Host, NoModel, OnyxError, Prompt, RawPrompt, Sampling
 from onyx_kernel.testing import Scratch
 from onyx_models._engine.lane import Lane
 from onyx_models._engine.loading import load_model
@@ -131,6 +134,30 @@ def test_what_was_read_before_a_cancellation_is_kept(onyx):
     assert again.tokens_cached == again.tokens_in - 1
 
 
+def test_going_back_to_an_earlier_place_reads_nothing_again_and_says_the_same(onyx):
+    places = [f"# {name}\n{REGION * 3}{COLOURS}" for name in ("here", "there", "here")]
+    first, other, again = (complete(onyx, place) for place in places)
+    assert other.tokens_cached < 4
+    assert (again.text, again.tokens_cached) == (first.text, again.tokens_in - 1)
+
+
+def test_a_completion_overtakes_a_chat_prompt_that_is_being_read(onyx):
+    finished = []
+
+    class Typist(Host):
+        @contextmanager
+        def progress(self, label):
+            typing.start()
+            yield lambda done, total: None
+
+    typing = threading.Thread(target=lambda: finished.append(complete(onyx, COLOURS, max_tokens=1)))
+    onyx.model(onyx.new_turn())
+    turn = evolve(onyx.new_turn(), host=Typist())
+    chat = onyx.generate(Prompt(REGION * 20, turn, sampling=Sampling(max_tokens=1))).read()
+    assert [done.text for done in finished] == ["4"]
+    assert chat.tokens_out == 1
+
+
 def test_roles_that_name_one_file_share_an_engine(local, engines, real_model, tmp_path):
     (link := tmp_path / "link.gguf").symlink_to(real_model)
     onyx = local(nextEditModel=str(link), **SMALL)
@@ -204,7 +231,7 @@ def write(onyx, real_model):
         if guesser := lane.guesser(prompt, expected):
             note = guesser.costs.note  # No clock may sway the test.
             guesser.costs.note = lambda size, seconds: note(size, 1 + size / 10)
-        tokens = lane.write(prompt, 24, lane.sequence.likeliest, guesser)
+        tokens = lane.write(prompt, 24, lane.sequence.likeliest, guesser, lambda: False)
         return b"".join(vocabulary.decode(t) for t in tokens if t is not None), len(batches)
 
     return write

@@ -60,11 +60,14 @@ class LocalModels:
     def unload(self) -> None:
         """Free the memory now. A model comes back when it is next asked for."""
         with self._lock:
-            for role in list(self._loaded):
-                self._release(role)
-            self._watch()
+            self.close()
 
-    close = unload
+    def close(self) -> None:
+        """Without the lock, which a download in another thread may hold for minutes."""
+        if self._timer:
+            self._timer.cancel()
+        for role in list(self._loaded):
+            self._release(role)
 
     def _ready(self, role: Role, wanted: object) -> LocalBackend | None:
         chosen_by, backend = self._loaded.get(role, (None, None))

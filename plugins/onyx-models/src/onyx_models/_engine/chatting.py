@@ -35,12 +35,16 @@ class Chat:
         cached = lane.begin(prompt)
         for held in lane.read_most(prompt, interrupted):
             yield {"read": (held - cached, len(prompt) - cached)}
-        reason, written = yield from self._write(lane, prompt, request)
+        reason, written = yield from self._write(lane, prompt, request, interrupted)
         counts = {"tokens_in": len(prompt), "tokens_out": written, "tokens_cached": cached}
         yield {"done": {"reason": reason, **counts}}
 
     def _write(
-        self, lane: Lane, prompt: list[int], request: dict[str, Any]
+        self,
+        lane: Lane,
+        prompt: list[int],
+        request: dict[str, Any],
+        interrupted: Callable[[], bool],
     ) -> Generator[dict[str, Any], None, tuple[str, int]]:
         reply, sequence = Reply(self._matchers, request["tools"]), lane.sequence
         limit, written = request["max_tokens"] or sequence.window, 0
@@ -59,7 +63,7 @@ class Chat:
                 sequence.keep_only(reply.allowed())
                 return sample_exactly()
 
-            for token in lane.write(prompt, limit, pick, lane.guesser(prompt)):
+            for token in lane.write(prompt, limit, pick, lane.guesser(prompt), interrupted):
                 if token is not None:
                     if lane.vocabulary.ends_reply(token):
                         yield from reply.end()

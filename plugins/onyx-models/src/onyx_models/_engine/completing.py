@@ -16,17 +16,25 @@ def complete(
     if prompt and not request["parts"][-1][1]:
         prompt, owed = healer.back_up(prompt)
     cached = lane.begin(prompt)
-    for _ in (lane.read_most if request["max_tokens"] else lane.read)(prompt, interrupted):
+    for _ in lane.read_most(prompt, interrupted):
         yield {}
-    reason, written = "length", 0
     if request["max_tokens"]:
-        reason, written = yield from _write(lane, healer, request, prompt, owed)
+        reason, written = yield from _write(lane, healer, request, prompt, owed, interrupted)
+    else:
+        reason, written = "length", 0
+        for _ in lane.sequence.read(prompt, interrupted):
+            yield {}
     counts = {"tokens_in": len(prompt), "tokens_out": written, "tokens_cached": cached}
     yield {"done": {"reason": reason, **counts}}
 
 
 def _write(
-    lane: Lane, healer: Healer, request: dict[str, Any], prompt: list[int], owed: bytes
+    lane: Lane,
+    healer: Healer,
+    request: dict[str, Any],
+    prompt: list[int],
+    owed: bytes,
+    interrupted: Callable[[], bool],
 ) -> Generator[dict[str, Any], None, tuple[str, int]]:
     vocabulary, sequence = lane.vocabulary, lane.sequence
     markers = {vocabulary.control(spelling): spelling for spelling in request["markers"]}
@@ -44,7 +52,7 @@ def _write(
 
         # A token that only repeats the prompt's end does not count against the limit.
         limit = request["max_tokens"] + len(owed)
-        for token in lane.write(prompt, limit, pick, guesser, opening):
+        for token in lane.write(prompt, limit, pick, guesser, interrupted, opening):
             if token is None:
                 yield {}
                 continue

@@ -8,13 +8,11 @@ from onyx_models._engine.fast_reading import WORTHWHILE_TOKENS, read_fast
 from onyx_models._engine.loading import BATCH, make_context, on_gpu
 from onyx_models._engine.messages import EngineError, Options
 from onyx_models._engine.prompt_cache import PromptCache
+from onyx_models._engine.recent_prompts import RecentPrompts
 from onyx_models._engine.sequence import SMALL_BATCH, Sequence, can_take_back
 from onyx_models._engine.speculation.drafting import Drafter
 from onyx_models._engine.speculation.guessing import Experience, Guesser
 from onyx_models._engine.vocabulary import Vocabulary
-
-# So few tokens are read in the same batch as the first guesses.
-_LAST_TOKENS = 16
 
 
 class Lane:
@@ -27,7 +25,9 @@ class Lane:
         # Typing cancels often, and whatever is in an unfinished batch must be waited for or lost.
         self._batch = BATCH if role == "chat" or on_gpu(options) else SMALL_BATCH
         self.sequence = self._new_sequence(options)
-        self.cache = PromptCache(options, self.sequence)
+        self._cache = (
+            PromptCache(options, self.sequence) if role == "chat" else RecentPrompts(self.sequence)
+        )
         self._experience: Experience | None = None
         if options["speculation"] and can_take_back(model):
             self._experience = Experience(Drafter(draft, model, options) if draft else None)
@@ -38,24 +38,28 @@ class Lane:
             raise EngineError(
                 f"a prompt of {len(prompt):,} tokens does not suit a window of {window:,}."
             )
-        self.cache.prepare_for(prompt)
+        self._cache.prepare_for(prompt)
         return self.sequence.keep_prefix_of(prompt)
 
-    def read(self, prompt: list[int], interrupted: Callable[[], bool]) -> Iterator[int]:
-        """As `Sequence.read`, by the fastest means."""
-        options, unread = self._options, len(prompt) - len(self.sequence.tokens)
+    def save(self) -> None:
+        if isinstance(self._cache, PromptCache):
+            self._cache.save()
+
+    def read_most(self, prompt: list[int], interrupted: Callable[[], bool]) -> Iterator[int]:
+        """As `Sequence.read`. It leaves one small batch, for `write` to add its guesses to."""
+        options, sequence = self._options, self.sequence
+
+        def whole_batches_from(start: int) -> list[int]:
+            return prompt[: start + (len(prompt) - start - 1) // SMALL_BATCH * SMALL_BATCH]
+
         may_choose = options["flash_attention"] == "auto" and not on_gpu(options)
-        if may_choose and unread >= WORTHWHILE_TOKENS:
+        if may_choose and len(prompt) - len(sequence.tokens) >= WORTHWHILE_TOKENS:
             reader = self._new_sequence(
                 {**options, "flash_attention": "on", "context_size": len(prompt)}
             )
-            yield from read_fast(self.sequence, reader, prompt[:-1], interrupted)
-        yield from self.sequence.read(prompt, interrupted)
-
-    def read_most(self, prompt: list[int], interrupted: Callable[[], bool]) -> Iterator[int]:
-        """Leaves the end of `prompt` for `write`."""
-        if len(prompt) - len(self.sequence.tokens) > _LAST_TOKENS:
-            yield from self.read(prompt[:-_LAST_TOKENS], interrupted)
+            start = len(sequence.tokens) or 1  # It reads a very first token by itself.
+            yield from read_fast(sequence, reader, whole_batches_from(start), interrupted)
+        yield from sequence.read(whole_batches_from(len(sequence.tokens)), interrupted)
 
     def guesser(
         self, prompt: list[int], expected: str = "", line_first: bool = False
@@ -70,6 +74,7 @@ class Lane:
         limit: int,
         pick: Callable[[], int],
         guesser: Guesser | None,
+        interrupted: Callable[[], bool],
         opening: list[int] | None = None,
     ) -> Generator[int | None, None, None]:
         """Up to `limit` tokens, and `None` wherever other work may go first.
@@ -86,7 +91,9 @@ class Lane:
             guesses = yield from guesser.guess(limit - 1)
         while True:
             started = time.perf_counter()
-            sequence.extend(unread, guesses)
+            if not sequence.try_extend(unread, guesses, interrupted):
+                yield None
+                continue
             if guesser and len(unread) == 1:
                 guesser.costs.note(1 + len(guesses), time.perf_counter() - started)
             sequence.check_logits()

@@ -15,6 +15,7 @@ from onyx_models._engine.messages import EngineError, Stopped
 
 SMALL_BATCH = 64
 """The least for which llama.cpp's flash attention takes its fast path on a processor."""
+_SHORT_STEP = 8
 _ABORTED = 2
 _TOP_K = 40
 _PENALIZED_TOKENS = 64
@@ -54,18 +55,27 @@ class Sequence:
 
         An interrupted batch is lost. The next are small, so that less is lost again.
         """
-        # Called between operations. It is left off while writing, where a step is short and the
-        # calls would slow it.
-        abort, batch = llama.ggml_abort_callback(lambda _: interrupted()), self._batch
+        batch = self._batch
         while (start := len(self.tokens)) < len(prompt):
-            llama.llama_set_abort_callback(self._context, abort, None)
-            try:
-                self.extend(prompt[start : start + batch])
-            except Stopped:
+            if not self.try_extend(prompt[start : start + batch], [], interrupted):
                 batch = SMALL_BATCH
-            finally:
-                llama.llama_set_abort_callback(self._context, llama.ggml_abort_callback(), None)
             yield len(self.tokens)
+
+    def try_extend(
+        self, tokens: list[int], guesses: list[int], interrupted: Callable[[], bool]
+    ) -> bool:
+        """As `extend`. If it is interrupted, nothing is read, and it returns False."""
+        # Called between operations. A short step does without, since the calls would slow it.
+        abort = llama.ggml_abort_callback(lambda _: interrupted())
+        if len(tokens) + len(guesses) > _SHORT_STEP:
+            llama.llama_set_abort_callback(self._context, abort, None)
+        try:
+            self.extend(tokens, guesses)
+        except Stopped:
+            return False
+        finally:
+            llama.llama_set_abort_callback(self._context, llama.ggml_abort_callback(), None)
+        return True
 
     def extend(self, tokens: list[int], guesses: list[int] | None = None) -> None:
         """Read `tokens` and `guesses` in one batch. Then `settle` the guesses, one by one."""
@@ -92,6 +102,21 @@ class Sequence:
 
     def state_size(self) -> int:
         return int(llama.llama_state_seq_get_size(self._context, 0))
+
+    def snapshot(self) -> bytearray:
+        data = bytearray(self.state_size())
+        buffer = (ctypes.c_uint8 * len(data)).from_buffer(data)
+        llama.llama_state_seq_get_data(self._context, buffer, len(data), 0)
+        return data
+
+    def restore(self, tokens: list[int], data: bytearray) -> None:
+        """Replace what is held with a `snapshot`. After a failure, nothing is."""
+        self._truncate(0)
+        buffer = (ctypes.c_uint8 * len(data)).from_buffer(data)
+        if llama.llama_state_seq_set_data(self._context, buffer, len(data), 0):
+            self.tokens = list(tokens)
+        else:
+            self._truncate(0)
 
     def save(self, path: Path) -> bool:
         tokens = (llama.llama_token * len(self.tokens))(*self.tokens)

@@ -51,7 +51,7 @@ class Engine:
 
     def save(self) -> None:
         for lane in self._lanes.values():
-            lane.cache.save()
+            lane.save()
 
     @cached_property
     def _chat(self) -> Chat:
