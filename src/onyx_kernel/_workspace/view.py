@@ -68,6 +68,12 @@ class Workspace:
         self._check_open()
         return self._is_visible(path, self._hiding())
 
+    def hider(self) -> Callable[[str, bool], bool]:
+        """A quick test for a walk of your own: whether a path, folder or not, is hidden by name."""
+        self._check_open()
+        hiding = self._hiding()
+        return lambda name, is_folder: bool(hiding.reason(PurePosixPath(name), is_folder))
+
     def is_file(self, path: str | Path) -> bool:
         return self._is_file(self.locate(path))
 

@@ -23,7 +23,7 @@ class Survey:
 
     def add(self, view: Workspace, is_readable: Callable[[str], bool]) -> None:
         """Worktrees inside it are surveyed too, each from its own root."""
-        listed = set(view.files())  # Much quicker than asking about each path.
+        is_hidden = view.hider()
         self.read_only.append(view.root / ".onyx")
         folders = [""]
         for folder in folders:
@@ -37,11 +37,11 @@ class Survey:
                         self.add(view.at(Path(worktree)), is_readable)
                 elif entry.is_symlink() and not _leads_inside(path, view.root):
                     continue  # The workspace refuses all that is outside, /usr/bin/python too.
-                elif not (name in listed or view.is_visible(name)) or not is_readable(name):
+                elif is_hidden(name, is_folder) or not is_readable(name):
                     self.hidden.append(path)
                 elif not is_folder:
                     self.read_only += [path] if is_protected(name) else []
-                elif _hides_all_inside(view, name):
+                elif is_hidden(f"{name}/any name", False) and _hides_all_inside(view, name):
                     self.hidden.append(path)
                 elif not _is_installed(path):
                     folders.append(f"{name}/")
@@ -66,7 +66,7 @@ def _leads_inside(link: Path, root: Path) -> bool:
 def _hides_all_inside(view: Workspace, folder: str) -> bool:
     """As `secrets/**` does. Hiding it whole spares the sandbox a mount for each file."""
     names = (f"{folder}/{entry.name}" for entry in _entries(view.root / folder))
-    return not view.is_visible(f"{folder}/any name") and not any(map(view.is_visible, names))
+    return not any(map(view.is_visible, names))
 
 
 def _is_installed(folder: Path) -> bool:
