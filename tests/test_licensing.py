@@ -181,6 +181,14 @@ def test_the_slash_commands_work_in_chat(shop):
     assert re.search("is active.*already active.*Tier: Pro.*takes no slot.*Free tier", said, re.S)
 
 
+def test_whole_codebase_mode_needs_pro(shop):
+    device = shop.device("mine")
+    ask = ["-s", "onyxcode.chat.wholeCodebaseMode=true", "ask", "Hello"]
+    assert (device.run(*ask).exit_code, device.backend.requests) == (3, [])
+    device.ok("license", "activate-file", shop.offline_file(device))
+    assert device.ok(*ask) == "OK"
+
+
 def test_after_expiry_memory_is_readable_and_a_worktree_applies(shop, program, monkeypatch):
     device = shop.device("mine")
     git = [program("git"), "-C", device.root, "-c", "user.name=T", "-c", "user.email=t@example.com"]

@@ -4,22 +4,23 @@ _COMMANDS = {
     "onyx-chat": "ask chat apply changes commit-message pr-description tests retry amend continue"
     " copy trimmed summarize context new resume sessions export import init primer diff keep"
     " discard undo say",
-    "onyx-models": "models",
+    "onyx-models": "models setup compare",
     "onyx-external": "external",
     "onyx-airgap": "airgap log",
     "onyx-rag": "index search reindex reindex-clear workspace embeddings",
-    "onyx-agent": "permissions worktree mcp memory",
+    "onyx-agent": "permissions worktree mcp memory bypass",
     "onyx-fim": "complete",
+    "onyx-zeta": "next-edit",
     "onyx-editor": "lsp acp",
-    "onyx-license": "license",
+    "onyx-license": "license activate activate-file deactivate manage-devices",
 }
 
 _SETTING_PREFIXES = {
     "onyx-chat": "onyxcode.chat. onyxcode.git.",
     "onyx-external": "onyxcode.ai.external.",
     "onyx-rag": "onyxcode.index. onyxcode.ai.rag.",
-    "onyx-fim": "onyxcode.autocomplete. onyxcode.ai.fimtemplate onyxcode.ai.speculativedecoding."
-    " onyxcode.ai.draftmax",
+    "onyx-fim": "onyxcode.autocomplete. onyxcode.ai.fimtemplate",
+    "onyx-zeta": "onyxcode.nextedit.",
     "onyx-models": "onyxcode.ai. onyxcode.onboarding.",
     "onyx-airgap": "onyx.privacy.airgap onyx.privacy.activitylog. onyxcode.privacy.",
     "onyx-agent": "onyxcode.agent.",

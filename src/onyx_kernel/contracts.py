@@ -121,6 +121,9 @@ class Retriever(Protocol):
         With `wait=False` it answers at once from what is ready, and starts no model.
         """
 
+    def keep_fresh(self) -> None:
+        """Index in the background from now on. A long-lived front end calls this once."""
+
 
 class GgufEmbedder(Protocol):
     """Runs embedding models that are GGUF files."""

@@ -56,5 +56,11 @@ def on_prompt(onyx: Onyx, prompt: Prompt) -> None:
 
 
 @hookimpl
+def guard_prompt(onyx: Onyx, prompt: Prompt) -> None:
+    if prompt.purpose is Purpose.TURN and onyx.settings[project_settings.WHOLE_CODEBASE]:
+        onyx.require_feature("whole_codebase")
+
+
+@hookimpl
 def status_items(onyx: Onyx) -> list[StatusItem]:
     return [*onyx.get(Current).mode_pills(), *changes_commands.pending_pills(onyx)]

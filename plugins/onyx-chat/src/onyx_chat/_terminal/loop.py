@@ -8,7 +8,7 @@ import click
 from onyx_chat._conversation.current import Current
 from onyx_chat._conversation.sessions import Sessions
 from onyx_chat._terminal.slash import Quit, run_slash
-from onyx_kernel import Cancelled, Onyx, OnyxError
+from onyx_kernel import Cancelled, Onyx, OnyxError, Retriever
 
 _SESSIONS_IN_HISTORY = 10
 _TURNS_RECALLED = 2
@@ -46,6 +46,8 @@ def _interactive(onyx: Onyx) -> Callable[[str], str]:
     onyx.host = MarkdownTerminal()
     onyx.host.notify("Onyx. @path attaches a file, /help lists the commands, and Ctrl-D leaves.")
     _ask_about_trust(onyx)
+    if retriever := onyx.find(Retriever):
+        retriever.keep_fresh()
     for exchange in onyx.get(Current).session().exchanges[-_TURNS_RECALLED:]:
         onyx.host.show(f"> {exchange.question}")
         onyx.host.show(exchange.reply, "markdown")
