@@ -94,19 +94,26 @@ class Workspace:
             raise OnyxError(f"{path} is binary or UTF-16. Onyx reads UTF-8 text.")
         return data.decode(errors="surrogateescape")
 
-    def write(self, path: str | Path, text: str, *, replacing: str | None = None) -> None:
+    def write(self, path: str | Path, text: str) -> None:
         """Replace a file on disk atomically, keeping its mode, or create it and its folders.
 
-        An editor's buffer is changed instead, if there is one, unless it is no longer `replacing`.
+        If the view has an editor's buffer for the file, that is changed instead.
         """
         name = self.locate(path)
-        if self._documents and (held := self._held(name)) is not None:
-            if replacing not in (None, held):
-                raise OnyxError(f"{name} has just changed in the editor. Try again.")
-            old, new = held.removeprefix(_MARK), text.removeprefix(_MARK)
-            self._documents.write(self.root / name, old, new)
-        else:
+        if (held := self._held(name)) is None:
             replace_file(self.root / name, text.encode(errors="surrogateescape"), private=False)
+        else:
+            self.rewrite(name, held, text)
+
+    def rewrite(self, path: str | Path, old: str | None, new: str) -> None:
+        """Like `write`, but refuses a buffer that has been typed in since it read as `old`."""
+        name = self.locate(path)
+        if not self._documents or (held := self._held(name)) is None:
+            self.write(path, new)
+        elif held != old:
+            raise OnyxError(f"{name} has just changed in the editor. Try again.")
+        else:
+            self._documents.write(self.root / name, *(t.removeprefix(_MARK) for t in (held, new)))
 
     def delete(self, path: str | Path) -> None:
         """Remove a file. Of a link, only the link goes."""

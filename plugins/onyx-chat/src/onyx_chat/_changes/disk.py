@@ -47,6 +47,6 @@ def _put(workspace: Workspace, rewrite: Rewrite) -> None:
     if rewrite.after is None:
         workspace.delete(rewrite.path)
         return
-    workspace.write(rewrite.path, rewrite.after, replacing=rewrite.before)
+    workspace.rewrite(rewrite.path, rewrite.before, rewrite.after)
     if rewrite.mode is not None:
         (workspace.root / workspace.locate(rewrite.path)).chmod(rewrite.mode)
