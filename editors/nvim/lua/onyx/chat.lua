@@ -1,0 +1,163 @@
+-- The chat split: one prompt buffer for each project.
+local api = vim.api
+local M = {}
+
+local PROMPT = '> '
+local chats = {}
+
+--- Above the prompt. With `joined`, the text goes on from the end of the line before.
+local function write(chat, text, joined)
+  local buffer, lines = chat.buffer, vim.split(text, '\n')
+  local count, prompt = api.nvim_buf_line_count(buffer), api.nvim_buf_get_mark(buffer, ':')[1]
+  local row = (prompt > 0 and math.min(prompt, count) or count) - 1
+  if joined and row > 0 then
+    lines[1] = api.nvim_buf_get_lines(buffer, row - 1, row, true)[1] .. lines[1]
+    api.nvim_buf_set_lines(buffer, row - 1, row, true, lines)
+  else
+    api.nvim_buf_set_lines(buffer, row, row, true, lines)
+  end
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    if window ~= api.nvim_get_current_win() then
+      api.nvim_win_set_cursor(window, { api.nvim_buf_line_count(buffer), 0 })
+    end
+  end
+end
+
+local function fenced(text, syntax)
+  local fence = '```'
+  while text:find(fence, 1, true) do
+    fence = fence .. '`'
+  end
+  return ('%s%s\n%s\n%s'):format(fence, syntax or '', text:gsub('\n$', ''), fence)
+end
+
+local function render(chat, output)
+  local kind, text = output.kind, output.text
+  if kind == 'reply' and chat.last == 'reply' then
+    return write(chat, text, true)
+  elseif kind == 'changes' and text == '' then
+    return
+  elseif kind == 'question' then
+    text = PROMPT .. text
+  elseif kind == 'changes' then
+    text = fenced(text, 'diff') .. '\n' .. chat.hint
+  elseif kind == 'result' and output.syntax ~= 'markdown' and text:find('\n') then
+    text = fenced(text, output.syntax)
+  end
+  write(chat, (chat.last and '\n' or '') .. text)
+  chat.last = kind
+end
+
+local function show(chat)
+  if vim.fn.bufwinid(chat.buffer) == -1 then
+    local width = math.max(40, math.floor(vim.o.columns * 0.4))
+    local window = api.nvim_open_win(chat.buffer, false, { split = 'right', win = -1, width = width })
+    local options = vim.wo[window][0]
+    options.wrap, options.linebreak, options.number, options.relativenumber = true, true, false, false
+  end
+end
+
+local function request(client, method, params)
+  client:request(method, params, function(problem)
+    local chat = chats[client.id]
+    if problem then
+      M.output(client.id, { kind = 'notice', text = problem.message })
+    end
+    if chat and chat.last == 'reply' then
+      chat.last = 'ended'
+    end
+    vim.cmd('silent! checktime')
+    require('onyx.status').refresh(client)
+  end)
+end
+
+local function chat_of(client)
+  local chat = chats[client.id]
+  if chat and api.nvim_buf_is_loaded(chat.buffer) then
+    return chat
+  end
+  chat = { buffer = api.nvim_create_buf(false, true) }
+  chats[client.id] = chat
+  local buffer = chat.buffer
+  api.nvim_buf_set_name(buffer, 'onyx://chat/' .. buffer)
+  vim.b[buffer].onyx_client = client.id
+  vim.bo[buffer].buftype, vim.bo[buffer].filetype = 'prompt', 'markdown'
+  vim.fn.prompt_setprompt(buffer, PROMPT)
+  vim.fn.prompt_setcallback(buffer, function(text)
+    chat.last = 'question'
+    if vim.trim(text) ~= '' then
+      request(client, 'onyx/chat', { text = text })
+    end
+  end)
+  vim.fn.prompt_setinterrupt(buffer, function()
+    M.stop(client)
+  end)
+  local hints = {}
+  for _, action in ipairs({ 'keep', 'discard' }) do
+    local key = require('onyx.keys').map_in(buffer, action, function()
+      M.send(client, '/' .. action)
+    end)
+    table.insert(hints, key and ('/%s or %s'):format(action, key) or '/' .. action)
+  end
+  chat.hint = 'Pending: ' .. table.concat(hints, ', ')
+  return chat
+end
+
+--- Opens the split. A new one is filled with the last session, and only then is `after` called.
+function M.open(client, after)
+  local chat = chat_of(client)
+  show(chat)
+  after = after or function() end
+  if chat.is_filled then
+    after()
+    return chat
+  end
+  chat.is_filled = true
+  client:request('onyx/history', vim.empty_dict(), function(_, outputs)
+    for _, output in ipairs(outputs or {}) do
+      render(chat_of(client), output)
+    end
+    after()
+  end)
+  return chat
+end
+
+function M.focus(client)
+  api.nvim_set_current_win(vim.fn.bufwinid(M.open(client).buffer))
+  vim.cmd('normal! G')
+  vim.cmd('startinsert!')
+end
+
+--- A notice alone does not open the split.
+function M.output(client_id, output)
+  local client, chat = vim.lsp.get_client_by_id(client_id), chats[client_id]
+  local is_visible = chat and vim.fn.bufwinid(chat.buffer) ~= -1
+  if output.kind == 'notice' and not is_visible then
+    vim.notify(output.text)
+  elseif client and (is_visible or output.text ~= '') then
+    chat = chat_of(client)
+    chat.is_filled = chat.is_filled or output.kind == 'reply'
+    show(chat)
+    render(chat, output)
+  end
+end
+
+function M.send(client, text)
+  if vim.startswith(text, '/') then
+    return request(client, 'onyx/chat', { text = text })
+  end
+  M.open(client, function()
+    render(chat_of(client), { kind = 'question', text = text })
+    request(client, 'onyx/chat', { text = text })
+  end)
+end
+
+function M.execute(client, command)
+  request(client, 'workspace/executeCommand', { command = command.command, arguments = command.arguments })
+end
+
+function M.stop(client)
+  client:request('workspace/executeCommand', { command = 'onyx.stop' }, function() end)
+end
+
+return M

@@ -1,0 +1,154 @@
+"""The editor's open files: the kernel's `Documents`."""
+
+import os
+import threading
+import time
+from pathlib import Path
+
+from attrs import define, evolve, field, frozen
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from onyx_editor._lsp.text import Text, changed_lines
+from onyx_editor._lsp.wire import Client
+from onyx_kernel import Buffer, Cancellation, OnyxError
+
+_SECONDS_TO_SHOW_AN_EDIT = 5
+
+
+@frozen
+class Snapshot:
+    """An open file at one moment. `name` is from the root, and `file` is the real path."""
+
+    uri: str
+    name: str
+    file: Path
+    text: Text
+    version: int
+    cursor: int = 0
+    since: float = field(factory=time.monotonic)
+
+    @property
+    def buffer(self) -> Buffer:
+        return Buffer(self.name, self.text.string, self.cursor)
+
+
+@define
+class _Awaited:
+    file: Path
+    lines: list[str]
+    seen: threading.Event = field(factory=threading.Event)
+
+
+class Buffers:
+    """Only files of the project are held. The reading thread changes them, and any may read."""
+
+    def __init__(self, client: Client, root: Path, encoding: str) -> None:
+        self._client, self._root, self._encoding = client, root, encoding
+        self._open: dict[str, Snapshot] = {}
+        self._deleted: set[Path] = set()
+        self._awaited: _Awaited | None = None
+        self._writing = threading.Lock()
+        self.cancellation = Cancellation()
+        """Ends a wait for the editor to take an edit."""
+
+    def get(self, uri: str) -> Snapshot | None:
+        return self._open.get(uri)
+
+    def open(self, item: types.TextDocumentItem) -> Snapshot | None:
+        if not (path := path_of(item.uri)) or not (name := self._name(path)):
+            return None
+        file = Path(os.path.realpath(path))
+        return self._put(
+            Snapshot(item.uri, name, file, Text(item.text, self._encoding), item.version)
+        )
+
+    def change(self, params: types.DidChangeTextDocumentParams) -> Snapshot | None:
+        if not (before := self.get(params.text_document.uri)):
+            return None
+        text, cursor = before.text, before.cursor
+        for change in params.content_changes:
+            text, cursor = text.edited(getattr(change, "range", None), change.text)
+        version = params.text_document.version
+        after = evolve(before, text=text, cursor=cursor, version=version, since=time.monotonic())
+        self._put(after)
+        awaited = self._awaited
+        if awaited and awaited.file == after.file and text.string.splitlines() == awaited.lines:
+            awaited.seen.set()
+        return after
+
+    def move(self, before: Snapshot, cursor: int) -> Snapshot:
+        after = self._open[before.uri] = evolve(before, cursor=cursor, since=time.monotonic())
+        return after
+
+    def saved(self, uri: str) -> None:
+        if snapshot := self.get(uri):
+            self._put(snapshot)
+
+    def close(self, uri: str) -> Snapshot | None:
+        return self._open.pop(uri, None)
+
+    def held(self) -> list[Path]:
+        return [snapshot.file for snapshot in list(self._open.values())]
+
+    def read(self, path: Path) -> str | None:
+        return snapshot.text.string if (snapshot := self._of(path)) else None
+
+    def write(self, path: Path, old: str, new: str) -> None:
+        with self._writing:
+            if not (snapshot := self._of(path)) or snapshot.text.string != old:
+                raise OnyxError(f"{path.name} has just changed in the editor. Try again.")
+            if not self._client.can("workspace", "apply_edit"):
+                raise OnyxError(
+                    f"This editor takes no edits. Close {snapshot.name}, and try again."
+                )
+            self._awaited = awaited = _Awaited(path, new.splitlines())
+            try:
+                self._apply(snapshot, *changed_lines(old, new))
+                # Neovim says yes even to an edit that it has dropped as out of date.
+                is_seen = old.splitlines() == awaited.lines
+                if not (is_seen or awaited.seen.wait(_SECONDS_TO_SHOW_AN_EDIT)):
+                    raise OnyxError(f"The editor has not shown the edit to {snapshot.name}.")
+            finally:
+                self._awaited = None
+
+    def forget(self, path: Path) -> None:
+        self._deleted.add(path)
+
+    def edit(self, snapshot: Snapshot, start: int, end: int, new: str) -> types.WorkspaceEdit:
+        edit = types.TextEdit(snapshot.text.range(start, end), new)
+        # Neovim takes versioned edits without saying so.
+        is_versioned = self._client.can("workspace", "workspace_edit", "document_changes")
+        if not (is_versioned or self._client.name == "Neovim"):
+            return types.WorkspaceEdit(changes={snapshot.uri: [edit]})
+        # With a version, the editor refuses an edit that a keystroke has overtaken.
+        document = types.OptionalVersionedTextDocumentIdentifier(snapshot.uri, snapshot.version)
+        return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, [edit])])
+
+    def _apply(self, snapshot: Snapshot, start: int, end: int, new: str) -> None:
+        params = types.ApplyWorkspaceEditParams(self.edit(snapshot, start, end, new), "Onyx")
+        answer = self._client.ask(types.WORKSPACE_APPLY_EDIT, params, self.cancellation)
+        if not getattr(answer, "applied", False):
+            reason = getattr(answer, "failureReason", None) or "it gave no reason"
+            raise OnyxError(f"The editor refused the edit to {snapshot.name}: {reason}.")
+
+    def _put(self, snapshot: Snapshot) -> Snapshot:
+        self._open[snapshot.uri] = snapshot
+        self._deleted.discard(snapshot.file)
+        return snapshot
+
+    def _of(self, path: Path) -> Snapshot | None:
+        found = (snapshot for snapshot in list(self._open.values()) if snapshot.file == path)
+        return None if path in self._deleted else next(found, None)
+
+    def _name(self, path: Path) -> str | None:
+        """Links above the root are resolved, but none below: a link's own name may be hidden."""
+        for folder in reversed(path.parents):
+            if (real := Path(os.path.realpath(folder))).is_relative_to(self._root):
+                return (real / path.relative_to(folder)).relative_to(self._root).as_posix()
+        return None
+
+
+def path_of(uri: str) -> Path | None:
+    path = to_fs_path(uri)
+    return Path(path) if path and "\0" not in path else None

@@ -1,0 +1,168 @@
+"""The editor as a `Host`: its messages, its progress, and its own chat if it has one."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from attrs import define, field
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from onyx_editor._lsp.wire import Client
+from onyx_kernel import Cancellation, Cancelled, Host, OnyxError, ToolCall, printable
+
+_PROGRESS_SECONDS = 0.3
+_LONGEST_MESSAGE = 200
+_SUFFIXES = {"markdown": ".md", "diff": ".diff", "json": ".json"}
+_NO, _YES, _ONCE = "No", "Yes", "Yes, this once"
+
+
+@define
+class Screen:
+    """What all hosts of one editor share."""
+
+    client: Client
+    stoppable: dict[int | str, Callable[[], None]] = field(factory=dict)
+    """For each progress bar, what its Cancel button does."""
+    _results: tempfile.TemporaryDirectory[str] = field(
+        factory=lambda: tempfile.TemporaryDirectory(prefix="onyx-")
+    )
+
+    def new_file(self, suffix: str) -> Path:
+        """In a private folder, which lasts as long as the server."""
+        return Path(self._results.name, f"onyx-{os.urandom(3).hex()}{suffix}")
+
+    def close(self) -> None:
+        self._results.cleanup()
+
+
+class EditorHost(Host):
+    """With the standard methods alone."""
+
+    def __init__(self, screen: Screen, stop: Callable[[], None] | None = None) -> None:
+        self._screen, self._client, self._stop = screen, screen.client, stop
+        self.cancellation = Cancellation()
+        """Ends a wait for the user's answer."""
+
+    def confirm(self, question: str) -> bool:
+        return self.choose(question, [_NO, _YES]) == _YES
+
+    def choose(self, question: str, options: Sequence[str]) -> str | None:
+        titled = {printable(option): option for option in options}
+        actions = [types.MessageActionItem(title) for title in titled]
+        params = types.ShowMessageRequestParams(
+            types.MessageType.Info, printable(question), actions
+        )
+        answer = self._ask(types.WINDOW_SHOW_MESSAGE_REQUEST, params)
+        return titled.get(getattr(answer, "title", ""))
+
+    def approve(self, call: ToolCall, question: str, always: Sequence[str]) -> bool | str:
+        chosen = self.choose(question, [_NO, _ONCE, *always])
+        return str(chosen) if chosen in always else chosen == _ONCE
+
+    def notify(self, message: str, level: types.MessageType = types.MessageType.Info) -> None:
+        params = types.ShowMessageParams(level, printable(message))
+        self._client.tell(types.WINDOW_SHOW_MESSAGE, params)
+
+    def show(self, text: str, syntax: str | None = None) -> None:
+        is_short = len(text) <= _LONGEST_MESSAGE and "\n" not in text.strip()
+        if text.strip() and (is_short or not self._open(text, syntax)):
+            self.notify(text.strip())
+
+    def stream(self, pieces: Iterable[str]) -> None:
+        with self.progress("Answering"):
+            text = "".join(self._unless_stopped(pieces))
+        self.show(text, "markdown")
+
+    @contextmanager
+    def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
+        bar = _Bar(printable(label))
+        if self._client.can("window", "work_done_progress"):
+            with suppress(RuntimeError):  # The loop has closed.
+                asyncio.run_coroutine_threadsafe(self._draw(bar), self._client.loop)
+        try:
+            yield bar.report
+        finally:
+            bar.is_done = True
+
+    def _unless_stopped(self, pieces: Iterable[str]) -> Iterator[str]:
+        """A stop may have come before there was a turn for it to cancel."""
+        if self._stop and self.cancellation.cancelled:
+            self._stop()
+        yield from pieces
+
+    def _open(self, text: str, syntax: str | None) -> bool:
+        if not self._client.can("window", "show_document", "support"):
+            return False
+        file = self._screen.new_file(_SUFFIXES.get(syntax or "", ".txt"))
+        file.write_bytes(printable(text).encode())
+        params = types.ShowDocumentParams(file.as_uri(), take_focus=True)
+        with suppress(Cancelled):
+            return bool(getattr(self._ask(types.WINDOW_SHOW_DOCUMENT, params), "success", False))
+        return False
+
+    def _ask(self, method: str, params: object) -> object:
+        try:
+            return self._client.ask(method, params, self.cancellation)
+        except Cancelled:
+            raise
+        except OnyxError:
+            return None
+
+    async def _draw(self, bar: "_Bar") -> None:
+        """A job that is soon over is never shown."""
+
+        def send(value: object) -> None:
+            self._client.tell(types.PROGRESS, types.ProgressParams(token, value))
+
+        await asyncio.sleep(_PROGRESS_SECONDS)
+        if bar.is_done:
+            return
+        token = os.urandom(8).hex()
+        try:
+            await self._client.server.protocol.send_request_async(
+                types.WINDOW_WORK_DONE_PROGRESS_CREATE, types.WorkDoneProgressCreateParams(token)
+            )
+        except JsonRpcException:
+            return
+        if self._stop:
+            self._screen.stoppable[token] = self._stop
+        shown = bar.percentage
+        send(types.WorkDoneProgressBegin(bar.label, cancellable=bool(self._stop), percentage=shown))
+        while not bar.is_done:
+            if bar.percentage != shown:
+                send(types.WorkDoneProgressReport(percentage=(shown := bar.percentage)))
+            await asyncio.sleep(_PROGRESS_SECONDS)
+        send(types.WorkDoneProgressEnd())
+        self._screen.stoppable.pop(token, None)
+
+
+class ChatHost(EditorHost):
+    """For a client that shows `onyx/output` in a chat of its own."""
+
+    def notify(self, message: str, level: types.MessageType = types.MessageType.Info) -> None:
+        self.output("notice", message)
+
+    def show(self, text: str, syntax: str | None = None) -> None:
+        self.output("result", text, syntax)
+
+    def stream(self, pieces: Iterable[str]) -> None:
+        for piece in self._unless_stopped(pieces):
+            self.output("reply", piece)
+
+    def output(self, kind: str, text: str, syntax: str | None = None) -> None:
+        shown = {"kind": kind, "text": printable(text.replace("\r\n", "\n"))}
+        self._client.tell("onyx/output", shown | ({"syntax": syntax} if syntax else {}))
+
+
+@define
+class _Bar:
+    label: str
+    percentage: int | None = None
+    is_done: bool = False
+
+    def report(self, done: int, total: int) -> None:
+        self.percentage = max(0, min(100, 100 * done // max(total, 1)))

@@ -1,0 +1,76 @@
+"""What the code actions ask about a selection."""
+
+import os
+
+from attrs import frozen
+from lsprotocol.types import Range
+
+from onyx_editor._lsp.buffers import Snapshot
+from onyx_kernel import Context, Onyx
+
+INSTRUCTIONS = (
+    "Do what the comments ask",
+    "Simplify it",
+    "Document it",
+    "Add types",
+    "Handle errors",
+)
+"""The protocol has no text box, so a client that sends no instruction is offered these."""
+_ATTACHED = 100
+
+
+@frozen
+class Selection:
+    """Whole lines, counted from 1. `path` is as the user would type it."""
+
+    path: str
+    first: int
+    last: int
+    code: str
+
+    @classmethod
+    def of(cls, onyx: Onyx, snapshot: Snapshot, span: Range) -> "Selection":
+        """Raises `Refused` for a hidden file."""
+        onyx.workspace.locate(snapshot.name)
+        string = snapshot.text.string
+        start, end = sorted(map(snapshot.text.offset, (span.start, span.end)))
+        end = max(start, end - 1)  # A selection that ends with a line takes none of the next.
+        code = string[string.rfind("\n", 0, start) + 1 : string.find("\n", end) + 1 or None]
+        first, last = (snapshot.text.position(offset).line + 1 for offset in (start, end))
+        return cls(typed_path(onyx, snapshot), first, last, code)
+
+    @property
+    def attachment(self) -> Context:
+        """Not in the question, where a decorator would be taken for a mention."""
+        return Context(f"{self.path}, {self._lines}", self.code, priority=_ATTACHED)
+
+    def explain(self) -> str:
+        return f"Explain {self._subject}."
+
+    def fix(self) -> str:
+        return f"Fix the reported problem in {self._subject}. {self._how}"
+
+    def edit(self, instruction: str) -> str:
+        return f"Edit {self._subject}: {instruction.strip().rstrip('.')}. {self._how}"
+
+    @property
+    def _lines(self) -> str:
+        return f"lines {self.first}-{self.last}" if self.last > self.first else f"line {self.first}"
+
+    @property
+    def _subject(self) -> str:
+        quote = next((mark for mark in "\"'`" if mark not in self.path), "")
+        return f"{self._lines} of @{quote}{self.path}{quote}"
+
+    @property
+    def _how(self) -> str:
+        return f"Give the changed code of {self.path} in one code block."
+
+
+def problem(message: str) -> Context:
+    return Context("The reported problem", message, priority=_ATTACHED)
+
+
+def typed_path(onyx: Onyx, snapshot: Snapshot) -> str:
+    """Relative, so that in a worktree's session it names the worktree's copy."""
+    return os.path.relpath(onyx.workspace.root / snapshot.name, onyx.folder).replace(os.sep, "/")

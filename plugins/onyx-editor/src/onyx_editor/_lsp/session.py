@@ -1,0 +1,133 @@
+"""One editor's project: which method goes where."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from attrs import asdict
+from lsprotocol import types
+
+from onyx_editor._editor_onyx import EditorOnyx, Job
+from onyx_editor._lsp import actions
+from onyx_editor._lsp.buffers import Buffers, Snapshot
+from onyx_editor._lsp.commands import Commands
+from onyx_editor._lsp.host import Screen
+from onyx_editor._lsp.lane import Lane
+from onyx_editor._lsp.suggesting import Suggesting
+from onyx_editor._lsp.wire import ChatLine, Outcome, Place, describe, failure
+from onyx_kernel import Host, OnyxError, Suggestion, printable
+
+_CHAT, _STOP = "onyx.chat", "onyx.stop"
+
+
+class Session:
+    def __init__(self, onyx: EditorOnyx, screen: Screen, encoding: str) -> None:
+        self._onyx, self._client, self._stoppable = onyx, screen.client, screen.stoppable
+        self._buffers = Buffers(screen.client, onyx.workspace.root, encoding)
+        self._suggesting = Suggesting(onyx, screen, self._buffers)
+        self._commands = Commands(onyx, screen, self._buffers)
+        self._actions = actions.Actions(onyx, self._buffers, self._commands, self._suggesting)
+        self._chores = Lane()
+        with_chat = [_CHAT, *actions.NAMES] if self._commands.tree.has_chat else []
+        self.command_names = sorted([*self._commands.named, *with_chat, _STOP, actions.ACCEPTED])
+
+    def routes(self) -> dict[str, Callable[[Any], object]]:
+        buffers, seen = self._buffers, self._seen
+        return {
+            types.TEXT_DOCUMENT_DID_OPEN: lambda p: seen("opened", buffers.open(p.text_document)),
+            types.TEXT_DOCUMENT_DID_CHANGE: lambda p: seen("edited", buffers.change(p)),
+            types.TEXT_DOCUMENT_DID_SAVE: lambda p: buffers.saved(p.text_document.uri),
+            types.TEXT_DOCUMENT_DID_CLOSE: lambda p: seen(
+                "closed", buffers.close(p.text_document.uri)
+            ),
+            types.TEXT_DOCUMENT_INLINE_COMPLETION: self._complete,
+            types.TEXT_DOCUMENT_CODE_ACTION: self._actions.offer,
+            types.WORKSPACE_EXECUTE_COMMAND: self._execute,
+            types.WORKSPACE_DID_CHANGE_CONFIGURATION: lambda _: None,
+            types.WINDOW_WORK_DONE_PROGRESS_CANCEL: lambda p: self._stoppable.get(p.token, bool)(),
+            "onyx/nextEdit": self._next_edit,
+            "onyx/didMoveCursor": lambda p: self._suggesting.at(p.text_document.uri, p.position),
+            "onyx/didAccept": partial(self._settled, "accepted"),
+            "onyx/didDismiss": partial(self._settled, "dismissed"),
+            "onyx/status": self._status,
+            "onyx/chat": self._commands.chat,
+            "onyx/history": self._commands.history,
+        }
+
+    def settle_in(self) -> None:
+        def start() -> None:
+            try:
+                self._onyx.settle_in()
+            except Exception as error:
+                self._onyx.host.notify(describe(error))
+
+        self._chores.run(start)
+
+    def close(self) -> None:
+        self._commands.stop()
+        self._suggesting.close()
+        self._onyx.close()
+
+    def _seen(self, kind: str, snapshot: Snapshot | None, about: str = "") -> None:
+        if snapshot:
+            self._suggesting.observe(kind, snapshot, about)
+
+    def _settled(self, kind: str, outcome: Outcome) -> None:
+        self._seen(kind, self._buffers.get(outcome.text_document.uri), outcome.kind)
+
+    async def _complete(self, params: types.InlineCompletionParams) -> dict[str, object]:
+        def growing(found: Suggestion) -> None:
+            document = {"uri": uri, "version": snapshot.version}
+            self._client.tell("onyx/partialCompletion", {"textDocument": document, **item(found)})
+
+        def item(found: Suggestion) -> dict[str, object]:
+            # Neovim would insert each carriage return as text.
+            text = found.text.replace("\r\n", "\n") if self._client.name == "Neovim" else found.text
+            return {"insertText": text, "range": snapshot.text.range(found.start, found.end)}
+
+        uri = params.text_document.uri
+        if not (opened := self._suggesting.at(uri, params.position)):
+            return {"items": []}
+        snapshot = opened
+        found = await self._suggesting.find(
+            "completion",
+            snapshot,
+            invoked=params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked,
+            growing=growing if self._client.can("experimental", "onyx", "partial") else None,
+        )
+        command = {"title": "", "command": actions.ACCEPTED, "arguments": [uri, "completion"]}
+        return {"items": [{**item(found), "command": command}] if found else []}
+
+    async def _next_edit(self, place: Place) -> types.TextEdit | None:
+        if not (snapshot := self._suggesting.at(place.text_document.uri, place.position)):
+            return None
+        if not (found := await self._suggesting.find("nextEdit", snapshot, invoked=place.invoked)):
+            return None
+        return types.TextEdit(snapshot.text.range(found.start, found.end), found.text)
+
+    async def _execute(self, params: types.ExecuteCommandParams) -> None:
+        name, arguments = params.command, params.arguments or ()
+        if name not in self.command_names:
+            raise failure(OnyxError(f"There is no command {name}."))
+        if name == _STOP:
+            self._commands.stop()
+        elif name == actions.ACCEPTED:
+            if len(arguments) == 2:
+                self._seen("accepted", self._buffers.get(str(arguments[0])), str(arguments[1]))
+        elif name == _CHAT:
+            await self._commands.chat(ChatLine(" ".join(map(str, arguments)) or "/help"))
+        elif name in actions.NAMES:
+            await self._actions.run(name, arguments)
+        else:
+            await self._commands.run(name, arguments)
+
+    async def _status(self, _: object) -> list[dict[str, str]]:
+        def pills() -> list[dict[str, str]]:
+            # A status line is drawn too often to warn.
+            with self._onyx.doing(Job(Host(), self._buffers)):
+                return [{**asdict(p), "text": printable(p.text)} for p in self._onyx.status()]
+
+        try:
+            return await self._chores.run(pills)
+        except OnyxError as error:
+            raise failure(error) from None
