@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from onyx_kernel._cli.builtin import parse_value
-from onyx_kernel._cli.terminal import Terminal
+from onyx_kernel._cli.terminal import Terminal, _attended
 from onyx_kernel._errors import Cancelled, OnyxError, describe
 from onyx_kernel._first_party import owner_of_command
 from onyx_kernel._onyx import Onyx
@@ -61,6 +61,28 @@ class Root(click.Group):
                     f"`onyx {cmd_name}` needs the plugin {owner}. Install or enable it."
                 )
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if name and command:
+            invoke = partial(self._invoke_preceded, name, command.invoke)
+            command.invoke = invoke  # type: ignore[method-assign]
+        return name, command, rest
+
+    def _invoke_preceded(
+        self, name: str, invoke: Callable[[click.Context], Any], ctx: click.Context
+    ) -> Any:
+        """Any command's method `precede(onyx, name)` runs first, but only for a person.
+
+        That means a shell command, with a terminal on stdin and stderr, and without `--json`.
+        """
+        if _attended() and not ctx.params.get("as_json"):
+            for other in self._commands(ctx).values():
+                if precede := getattr(other, "precede", None):
+                    ctx.obj.scoped(precede)(ctx.obj, name)
+        return invoke(ctx)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _reported():

@@ -17,7 +17,7 @@ from onyx_chat._git import settings as git_settings
 from onyx_chat._project import commands as project_commands
 from onyx_chat._project import settings as project_settings
 from onyx_chat._project.notices import Notices
-from onyx_kernel import Onyx, Prompt, Purpose, Setting, StatusItem, hookimpl
+from onyx_kernel import Onyx, Prompt, Purpose, Setting, StatusItem, Turn, hookimpl
 
 
 @hookimpl
@@ -59,6 +59,13 @@ def on_prompt(onyx: Onyx, prompt: Prompt) -> None:
 def guard_prompt(onyx: Onyx, prompt: Prompt) -> None:
     if prompt.purpose is Purpose.TURN and onyx.settings[project_settings.WHOLE_CODEBASE]:
         onyx.require_feature("whole_codebase")
+
+
+@hookimpl(optionalhook=True)  # onyx-models calls it, to compare models.
+def open_question(onyx: Onyx, question: str, turn: Turn) -> object:
+    from onyx_chat._conversation.open_question import OpenQuestion
+
+    return OpenQuestion(onyx, question, turn)
 
 
 @hookimpl

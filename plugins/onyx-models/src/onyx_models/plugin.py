@@ -1,30 +1,69 @@
-"""The local engine: answers from a GGUF model on this machine, downloading it on first use."""
+"""Local models: finds, downloads and compares GGUF models, and answers from them."""
 
 from collections.abc import Callable
 from typing import Any
 
-from onyx_kernel import BackendOffer, GgufEmbedder, Onyx, Setting, StatusItem, hookimpl
+import click
+
+from onyx_kernel import (
+    BackendOffer,
+    GgufEmbedder,
+    Onyx,
+    Prompt,
+    Purpose,
+    Setting,
+    StatusItem,
+    hookimpl,
+)
 from onyx_models import _settings
+from onyx_models._commands.models import models
+from onyx_models._compare import hookspecs
+from onyx_models._compare.command import compare
+from onyx_models._compare.contest import Contest
 from onyx_models._embedder import LocalEmbedder
 from onyx_models._local import LocalModels, model_label
+from onyx_models._setup.command import COMPLETED, setup
+from onyx_models._store.upgrade import Upgrade
 
 
 @hookimpl
 def register_settings() -> tuple[Setting[Any], ...]:
-    return _settings.ALL
+    return (*_settings.ALL, COMPLETED)
+
+
+@hookimpl
+def register_hookspecs() -> object:
+    return hookspecs
+
+
+@hookimpl
+def register_commands() -> list[click.Command]:
+    return [models, setup, compare]
 
 
 @hookimpl
 def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
-    return {LocalModels: lambda: LocalModels(onyx), GgufEmbedder: lambda: LocalEmbedder(onyx)}
+    return {
+        LocalModels: lambda: LocalModels(onyx),
+        GgufEmbedder: lambda: LocalEmbedder(onyx),
+        Contest: lambda: Contest(onyx),
+        Upgrade: lambda: Upgrade(onyx),
+    }
 
 
-@hookimpl
+@hookimpl(tryfirst=True)  # During a comparison, this offer must win.
 def register_backends(onyx: Onyx) -> list[BackendOffer]:
-    models = onyx.get(LocalModels)
-    return [BackendOffer("local", models.open, fallback=True, open_raw=models.open_raw)]
+    local, fallback = onyx.get(LocalModels), not onyx.get(Contest).is_running
+    return [BackendOffer("local", local.open, fallback=fallback, open_raw=local.open_raw)]
+
+
+@hookimpl(tryfirst=True)  # The others size their context to the model.
+def on_prompt(onyx: Onyx, prompt: Prompt) -> None:
+    if prompt.purpose is Purpose.TURN and not (prompt.is_preview or onyx.get(Contest).is_running):
+        onyx.get(Upgrade).report(prompt.turn.host)
 
 
 @hookimpl
 def status_items(onyx: Onyx) -> list[StatusItem]:
-    return [StatusItem("local-model", f"Local model: {model_label(onyx)}")]
+    model = StatusItem("local-model", f"Local model: {model_label(onyx)}")
+    return [model, *onyx.get(Upgrade).pills()]

@@ -1,55 +1,108 @@
 """From the model setting to a file on disk."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from onyx_kernel import Onyx, OnyxError, Turn
 from onyx_models import _hardware
-from onyx_models._settings import MODEL
-from onyx_models._store import catalog
+from onyx_models._settings import CONTEXT_SIZE, MODEL
+from onyx_models._store import catalog, fitting, library
+from onyx_models._store.catalog import CatalogModel
 from onyx_models._store.folder import ModelsFolder
+from onyx_models._store.header import Header, read_header
+
+_TOKENS_AS_HEAVY_AS_A_FILE = 2000  # No model's context grows faster than this.
 
 
 def chosen_model(onyx: Onyx, turn: Turn) -> Path:
-    folder = ModelsFolder.of(onyx)
-    name = onyx.settings[MODEL].strip() or folder.default()
-    if not name:
-        return _first_use(onyx, turn, folder)
+    name = chat_model_name(onyx) or _first_use(onyx, turn)
     return named_model(onyx, turn, name, MODEL.key)
 
 
+def chat_model_name(onyx: Onyx) -> str | None:
+    return onyx.settings[MODEL].strip() or ModelsFolder.of(onyx).default()
+
+
 def named_model(onyx: Onyx, turn: Turn, name: str, key: str) -> Path:
-    """`name` is a catalog name or a path, and comes from the setting `key`."""
+    """`name` is a model's name or a path, and comes from the setting `key`."""
+    if (known := catalog.find(name)) and not library.find(onyx, name):
+        return library.loadable(onyx, fetched(onyx, turn, known))
+    if model := library.find(onyx, name):
+        return vetted(onyx, turn, model)
+    raise OnyxError(
+        f"There is no model file {name}. Set {key} to one, or to a name that `onyx models list`"
+        f" or `onyx models browse` shows, such as {catalog.SMALL_DEFAULT.name}."
+    )
+
+
+def vetted(onyx: Onyx, turn: Turn, model: library.Installed) -> Path:
+    """The path to load, after a warning if it cannot fit. The engine checks the first part."""
+    from onyx_models._integrity.checks import check_model
+
+    parts = [model.path.with_name(name) for name in catalog.parts_of(model.path.name)]
+    for part in parts[1:]:
+        check_model(onyx, turn, part)
+    context_size = onyx.settings[CONTEXT_SIZE]
+    with suppress(OnyxError, OSError):  # The engine will say what is wrong with the file.
+        size = sum(part.stat().st_size for part in parts)
+        at_worst = Header(size, 0, context_size, size // _TOKENS_AS_HEAVY_AS_A_FILE, "chat")
+        # Most loads can be spared the reading of the header and the search for GPUs.
+        if not fitting.fits(fitting.memory_needed(at_worst, context_size), _hardware.memory()):
+            header, machine = read_header(model.path), _hardware.machine(onyx)
+            if warning := fitting.misfit(model.name, header, machine, context_size):
+                turn.host.notify(warning)
+    return library.loadable(onyx, model)
+
+
+def fetched(
+    onyx: Onyx, turn: Turn, model: CatalogModel, *, ask: bool = False, cautioned: bool = False
+) -> library.Installed:
     folder = ModelsFolder.of(onyx)
-    if model := catalog.find(name):
-        return _present(onyx, turn, folder, model)
-    path = Path(name).expanduser()
-    for base in (onyx.folder, onyx.workspace.root, folder.path):
-        if (base / path).is_file():
-            return base / path
-    names = ", ".join(model.name for model in catalog.CATALOG)
-    raise OnyxError(f"There is no model file {path}. Set {key} to one, or to one of {names}.")
-
-
-def _first_use(onyx: Onyx, turn: Turn, folder: ModelsFolder) -> Path:
-    from onyx_kernel.hub import HubRefused
-
-    model = catalog.LARGE_DEFAULT if _hardware.suits_a_large_model() else catalog.SMALL_DEFAULT
-    try:
-        path = _present(onyx, turn, folder, model)
-    except HubRefused as refusal:
-        turn.host.notify(
-            f"{refusal} Using the smaller {catalog.STARTER.name} from now on."
-            f" To try again later: onyx config set {MODEL.key} {model.name}"
-        )
-        model = catalog.STARTER
-        path = _present(onyx, turn, folder, model)
-    folder.remember_default(model.name)
-    return path
-
-
-def _present(onyx: Onyx, turn: Turn, folder: ModelsFolder, model: catalog.CatalogModel) -> Path:
-    if not (folder.path / model.file).exists():
+    if not folder.holds(model.file):
         from onyx_models._store.installing import install
 
+        if not cautioned:
+            caution(onyx, turn, model, ask=ask)
         install(onyx, turn, folder, model)
-    return folder.path / model.file
+    return library.required(onyx, str(folder.path / model.file))
+
+
+def caution(onyx: Onyx, turn: Turn, model: CatalogModel, *, ask: bool) -> None:
+    """What to know before a download. With `ask`, a person may call off one that cannot fit."""
+    if not model.commercial:
+        turn.host.notify(f"The {model.licence} licence of {model.name} forbids commercial use.")
+    machine, context_size = _hardware.machine(onyx), onyx.settings[CONTEXT_SIZE]
+    if warning := fitting.misfit(model.name, model, machine, context_size):
+        turn.host.notify(warning)
+        if ask and turn.host.choose("Download it anyway?", ("No", "Yes")) == "No":
+            raise OnyxError(f"{model.name} was not downloaded.")
+
+
+def fetched_or_starter(onyx: Onyx, turn: Turn, model: CatalogModel) -> library.Installed:
+    """For a model that Onyx chose. One that the user named is never swapped for another."""
+    from onyx_kernel.hub import HubRefused
+
+    try:
+        return fetched(onyx, turn, model)
+    except HubRefused as refusal:
+        if model == catalog.STARTER:
+            raise
+        turn.host.notify(
+            f"{refusal} Using the smaller {catalog.STARTER.name} from now on."
+            f" To try again later: onyx models use {model.name}"
+        )
+        return fetched(onyx, turn, catalog.STARTER)
+
+
+def _first_use(onyx: Onyx, turn: Turn) -> str:
+    """The smallest chat model in the models folder, or else the default for this machine."""
+    folder = ModelsFolder.of(onyx)
+    ours = (entry for entry in library.listed(onyx) if entry.model.path.parent == folder.path)
+    if present := [entry for entry in ours if entry.role == "chat"]:
+        return min(present, key=lambda entry: entry.header.size).model.name
+    machine = _hardware.machine(onyx)
+    if advice := fitting.idle_gpu_advice(machine):
+        turn.host.notify(advice)
+    default = fitting.recommended(machine, onyx.settings[CONTEXT_SIZE])[0]
+    folder.remember_default(name := fetched_or_starter(onyx, turn, default).name)
+    return name

@@ -1,0 +1,1 @@
+"""`onyx compare`: one question, put to several models in turn."""

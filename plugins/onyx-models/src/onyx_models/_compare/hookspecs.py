@@ -1,0 +1,21 @@
+"""What a comparison needs from the plugin that holds the conversation."""
+
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+from onyx_kernel import Completion, Onyx, Turn, hookspec
+
+
+class OpenQuestion(Protocol):
+    """A question that has not joined its session yet."""
+
+    def answer(self, read: Callable[[Iterable[str]], object]) -> Completion:
+        """Ask the present chat model. The context is gathered once, for the first answer."""
+
+    def keep(self, completion: Completion) -> None:
+        """Put the question and this one of its answers in the session."""
+
+
+@hookspec
+def open_question(onyx: Onyx, question: str, turn: Turn) -> OpenQuestion | None:
+    """Return `question` as part of the current conversation. The first answer is used."""

@@ -1,0 +1,1 @@
+"""`onyx setup`, the wizard that a newcomer meets first."""

@@ -1,0 +1,53 @@
+"""The command, and when it runs unasked."""
+
+from pathlib import Path
+
+import click
+
+from onyx_kernel import Onyx, OnyxError, Setting
+from onyx_models import _neighbours
+from onyx_models._commands.models import is_lasting
+from onyx_models._settings import MODEL
+from onyx_models._store.upgrade import Upgrade
+
+COMPLETED = Setting(
+    "onyxcode.onboarding.completed",
+    False,
+    "Whether the setup wizard has been run or skipped. While false, it opens at the next start.",
+)
+_CHOOSE_A_MODEL = (MODEL.key, _neighbours.SERVER_URL, _neighbours.BACKEND)
+
+
+class _Setup(click.Command):
+    def precede(self, onyx: Onyx, name: str) -> None:
+        """The kernel calls this before each command that a person runs in a terminal."""
+        if name not in ("ask", "chat"):
+            return
+        origins = {_neighbours.origin(onyx, key) for key in _CHOOSE_A_MODEL}
+        try:
+            onyx.get(Upgrade).resume()
+            if not onyx.settings[COMPLETED] and "the command line" not in origins:
+                from onyx_models._setup.wizard import run_wizard
+
+                run_wizard(onyx, None, lasting=True)
+        except OnyxError as error:  # A read-only home, say. The command itself may still work.
+            onyx.host.notify(str(error))
+
+
+@click.command(cls=_Setup)
+@click.option("--skip", is_flag=True, help="Only keep the wizard from opening by itself.")
+@click.option(
+    "--vscode",
+    "profile",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The VS Code profile to import from: the folder of its settings.json.",
+)
+@click.pass_obj
+def setup(onyx: Onyx, skip: bool, profile: Path | None) -> None:
+    """Choose a model, import from VS Code, and learn what stays private."""
+    from onyx_models._setup.wizard import run_wizard
+
+    if skip:
+        onyx.settings.save(COMPLETED.key, True)
+    else:
+        run_wizard(onyx, profile, lasting=is_lasting())
