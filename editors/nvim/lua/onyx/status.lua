@@ -2,8 +2,8 @@
 local M = {}
 
 local REFRESH_MS = 10000
--- The rest are long, or seldom change: `:Onyx status` shows all.
-local QUIET = { model = true, completion = true, ['next-edit'] = true, index = true }
+-- Pills that are long or seldom change, by name or text. `:Onyx status` shows all.
+local QUIET = { 'AI: on', 'trust', 'local-model', 'completion', 'next-edit', 'index' }
 local pills, busy = {}, {}
 local timer
 
@@ -29,7 +29,7 @@ function M.text()
     table.insert(parts, job.title .. (job.percentage and (' %d%%'):format(job.percentage) or '…'))
   end
   for _, pill in ipairs(pills[client.id] or {}) do
-    if not QUIET[pill.name] then
+    if not (vim.list_contains(QUIET, pill.name) or vim.list_contains(QUIET, pill.text)) then
       table.insert(parts, pill.text)
     end
   end

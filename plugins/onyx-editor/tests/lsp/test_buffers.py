@@ -1,0 +1,104 @@
+import pytest
+
+from onyx_chat import PendingChanges
+from onyx_editor._lsp import buffers
+
+SAVED = "a = 1\r\nb = 2\r\nc = 3\r\nd = 4\r\n"
+
+
+@pytest.fixture
+def pending(scratch):
+    """As another process has them."""
+    scratch.installed = ["onyx-chat"]
+    scratch.write({"a.py": SAVED, "b.py": "b\n"})
+    pending = scratch.open().get(PendingChanges)
+    pending.stage("a.py", SAVED.replace("a = 1", "a = 10"), base=SAVED)
+    return pending
+
+
+def on_disk(scratch, name):
+    return (scratch.root / name).read_bytes().decode()
+
+
+def test_a_keep_goes_through_the_editor_and_round_unsaved_text(serve, scratch, pending):
+    pending.stage("b.py", "B\n", base="b\n")
+    editor = serve()
+    editor.open("a.py", unsaved := SAVED.replace("d = 4", "d = '😀'"))
+    editor.run("onyx.keep")
+    assert editor.texts["a.py"] == unsaved.replace("a = 1", "a = 10")
+    assert (on_disk(scratch, "a.py"), on_disk(scratch, "b.py")) == (SAVED, "B\n")
+    assert not pending.list()
+    editor.run("onyx.changes.undo")
+    assert (editor.texts["a.py"], on_disk(scratch, "b.py")) == (unsaved, "b\n")
+
+
+def test_a_keep_that_collides_with_unsaved_text_changes_nothing(serve, scratch, pending):
+    editor = serve()
+    editor.open("a.py", unsaved := SAVED.replace("a = 1", "a = 7"))
+    with pytest.raises(editor.Failed, match="conflict"):
+        editor.run("onyx.keep")
+    assert (editor.texts["a.py"], on_disk(scratch, "a.py")) == (unsaved, SAVED)
+
+
+@pytest.mark.parametrize("applied", [False, True])
+def test_an_edit_that_the_editor_drops_stays_pending(serve, scratch, pending, monkeypatch, applied):
+    monkeypatch.setattr(buffers, "_SECONDS_TO_SHOW_AN_EDIT", 0.05)
+    pending.stage("0.py", "new\n", base=None)
+    editor = serve()
+    editor.answers["workspace/applyEdit"] = lambda params: {"applied": applied}
+    editor.open("a.py", SAVED)
+    with pytest.raises(editor.Failed, match=r"the edit to a\.py"):
+        editor.run("onyx.keep")
+    assert [change.path for change in pending.list()] == ["0.py", "a.py"]
+    assert on_disk(scratch, "a.py") == SAVED
+
+
+def test_an_editor_that_takes_no_edits_is_not_written_behind(serve, scratch, pending):
+    editor = serve(capabilities={"workspace": {}})
+    editor.open("a.py", SAVED)
+    with pytest.raises(editor.Failed, match=r"Close a\.py"):
+        editor.run("onyx.keep")
+    editor.tell("textDocument/didClose", editor.at("a.py", 0, 0))
+    editor.run("onyx.keep")
+    assert on_disk(scratch, "a.py").startswith("a = 10")
+
+
+def test_a_byte_order_mark_stays_out_of_the_buffer(serve, scratch, pending):
+    scratch.write({"b.py": "\ufeffb\n"})
+    pending.stage("b.py", "\ufeffB\n", base="\ufeffb\n")
+    editor = serve()
+    editor.open("b.py", "b\n")
+    editor.run("onyx.keep", "b.py")
+    assert editor.texts["b.py"] == "B\n"
+
+
+def test_undoing_a_deletion_brings_the_file_back_though_its_buffer_stayed(serve, scratch, pending):
+    pending.stage("b.py", None, base="b\n")
+    editor = serve()
+    editor.open("b.py", "b\n")
+    editor.run("onyx.keep", "b.py")
+    assert not (scratch.root / "b.py").exists()
+    editor.run("onyx.undo")
+    assert on_disk(scratch, "b.py") == "b\n"
+
+
+def test_chat_reads_unsaved_text_and_files_that_were_never_saved(serve, scratch):
+    scratch.write({"a.py": "saved = 1\n"})
+    editor = serve()
+    editor.open("a.py", "typed = 1\n")
+    editor.open("new file.py", "fresh = 2\n")
+    editor.run("onyx.chat", "Compare @a.py and @new file.py")
+    prompt = scratch.backend.last_prompt
+    assert ("typed = 1" in prompt, "fresh = 2" in prompt, "saved = 1" in prompt) == (1, 1, 0)
+
+
+def test_search_finds_unsaved_text_but_does_not_store_it(serve, scratch, monkeypatch):
+    monkeypatch.setattr("onyx_rag._searcher.Searcher.keep_fresh", lambda self: None)
+    scratch.write({"a.py": "def saved(): ...\n"})
+    editor = serve(installed=["rag"])
+    editor.open("a.py", "def refund(): ...\n")
+    editor.run("onyx.search", "refund")
+    assert "a.py:1" in editor.messages
+    editor.tell("textDocument/didClose", editor.at("a.py", 0, 0))
+    editor.run("onyx.search", "saved")
+    assert editor.messages.count("a.py:1") == 2

@@ -1,0 +1,181 @@
+"""Real, headless Neovim, driven by its keys."""
+
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import pynvim
+import pytest
+
+PLUGIN = Path(__file__).parents[4] / "editors" / "nvim"
+SCRIPTED = """
+from onyx_kernel.testing import ScriptedBackend
+register_backends = ScriptedBackend(*{replies!r}).register_backends
+"""
+QUICK = {"onyxcode.autocomplete.debounceMs": 50, "onyxcode.autocomplete.smartTrigger": False}
+
+
+class Neovim:
+    def __init__(self, nvim, until):
+        self.lua, self.command, self.keys = nvim.exec_lua, nvim.command, nvim.input
+        self.nvim, self.until = nvim, until
+
+    def edit(self, name):
+        self.command(f"edit {name}")
+        self.file = self.nvim.current.buffer
+        self.until(lambda: self.lua("return #vim.lsp.get_clients({ bufnr = 0 }) > 0"))
+
+    def drawn(self, namespace="onyx.completion"):
+        """The virtual text on the screen."""
+        marks = self.file.api.get_extmarks(
+            self.nvim.api.create_namespace(namespace), 0, -1, {"details": True}
+        )
+        inline = [mark[3] for mark in marks if mark[3].get("virt_text_pos") == "inline"]
+        lines = [
+            line for mark in inline for line in [mark["virt_text"], *mark.get("virt_lines", [])]
+        ]
+        return "\n".join(line[0][0] for line in lines)
+
+    def sees(self, text):
+        self.until(lambda: "\n".join(self.file[:]) == text)
+
+    @property
+    def chat(self):
+        return "\n".join(line for b in self.nvim.buffers if "onyx://" in b.name for line in b[:])
+
+
+@pytest.fixture
+def neovim(program, scratch, tmp_path, monkeypatch, until):
+    def start(cmd, before="", plugin=True):
+        argv = [program("nvim"), "--clean", "--embed", "--headless", "-n"]
+        nvim = pynvim.attach("child", argv=argv)
+        closing.callback(nvim.close)
+        closing.enter_context(suppress(EOFError))
+        closing.callback(nvim.quit)
+        nvim.exec_lua("vim.notify = function(text) vim.g.told = text end;" + before, cmd)
+        if plugin:
+            nvim.exec_lua("vim.opt.rtp:append(...)", str(PLUGIN))
+            nvim.exec_lua("require('onyx').setup({ cmd = ... })", cmd)
+        return Neovim(nvim, until)
+
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.chdir(scratch.root)
+    with ExitStack() as closing:
+        yield start
+
+
+def test_a_whole_session_on_the_real_model(neovim, lsp_command, scratch, real_model, until):
+    scratch.write({"shop.py": "count = 1\nprint(count)\nprint(count + 1)\n"})
+    settings = {"onyxcode.ai.model": str(real_model), "onyxcode.chat.temperature": 0}
+    vim = neovim(lsp_command(**settings, **{"onyxcode.autocomplete.temperature": 0}))
+    vim.edit("shop.py")
+
+    vim.keys("Go<CR>def add(a, b):<CR>ret")
+    ghost = until(vim.drawn)
+    assert ghost.startswith("urn")
+    vim.keys("<Tab><Esc>")
+    until(lambda: f"ret{ghost}" in "\n".join(vim.file[:]))
+
+    vim.keys("gg0ciwtotal<Esc>")
+    for line in (1, 2):
+        until(lambda: vim.drawn("onyx.nextEdit") == "total")
+        vim.keys("<Tab>")
+        until(lambda line=line: "total" in vim.file[line])
+        until(lambda: vim.nvim.current.window.cursor[0] == 3)
+
+    vim.command("write | edit hello.py")
+    hello = vim.nvim.current.buffer
+    vim.keys('Sdef greet():<CR>print("Hello")<Esc>:Onyx<CR>')
+    vim.keys('Rewrite @hello.py to print "Goodbye" instead of "Hello". Show the code.<CR>')
+    until(lambda: "Pending:" in vim.chat)
+    before = hello[:]
+    vim.keys("<Esc>gK")
+    until(lambda: "Kept hello.py" in vim.chat)
+    assert "Goodbye" in "\n".join(hello[:])
+    assert not (scratch.root / "hello.py").exists()
+    vim.keys("<C-w>pu")
+    until(lambda: hello[:] == before)
+
+
+def test_ghost_text_is_taken_by_word_line_or_whole(neovim, lsp_command, install, scratch, until):
+    install(SCRIPTED.format(replies=["émile(xs)\ny = 2\nz = 3\n\n", " + 4\n"]))
+    scratch.write({"a.py": "a = 1\r\nx = ['😀'] and\r\n"})
+    vim = neovim(lsp_command(**QUICK))
+    vim.edit("a.py")
+    vim.keys("GA ")
+    for key, rest in [
+        ("", "émile(xs)\ny = 2\nz = 3"),
+        ("<M-Right>", "(xs)\ny = 2\nz = 3"),
+        ("(", "xs)\ny = 2\nz = 3"),
+        ("<M-Down>", "\ny = 2\nz = 3"),
+        ("<Tab><M-Bslash>", " + 4"),
+        ("<C-]>", ""),
+    ]:
+        vim.keys(key)
+        until(lambda rest=rest: vim.drawn() == rest)
+    vim.keys("<Tab>#<Esc>:write<CR>")
+    until(lambda: not vim.file.options["modified"])
+    saved = (scratch.root / "a.py").read_bytes().decode()
+    assert saved == "a = 1\r\nx = ['😀'] and émile(xs)\r\ny = 2\r\nz = 3   #\r\n"
+
+
+def test_the_users_keys_stay_theirs_and_the_rest_works(
+    neovim, lsp_command, install, scratch, until
+):
+    replies = [f"```python:a.py\ndef f():\n    return {number}\n```" for number in (2, 3)]
+    install(SCRIPTED.format(replies=replies))
+    scratch.write({"a.py": "def f():\n    return 1\n"})
+    mine = "vim.cmd('inoremap <Tab> mine'); vim.cmd('nnoremap gK mine')"
+    vim = neovim(lsp_command(**{"onyxcode.autocomplete.enabled": False}), before=mine)
+    vim.edit("a.py")
+    vim.command("1,2Onyx rewrite return two")
+    until(lambda: "Pending: /keep, /discard or gD" in vim.chat)
+    until(lambda: "Changes: 1 pending" in vim.lua("return require('onyx').status()"))
+    vim.command("Onyx changes keep")
+    until(lambda: (scratch.root / "a.py").read_text() == "def f():\n    return 2\n")
+    vim.command("Onyx chat And three")
+    until(lambda: "+    return 3" in vim.chat)
+    vim.keys("<C-w>wgD")
+    until(lambda: "Discarded a.py" in vim.chat)
+    assert vim.nvim.funcs.maparg("<Tab>", "i") == vim.nvim.funcs.maparg("gK", "n") == "mine"
+    assert vim.nvim.funcs.getcompletion("Onyx changes d", "cmdline") == ["diff", "discard"]
+    vim.command("checkhealth onyx")
+    report = "\n".join(vim.nvim.current.buffer[:])
+    assert "It answers" in report
+    assert "<Tab> in mode i is yours" in report
+    assert "ERROR" not in report
+
+
+def test_stock_neovim_needs_no_plugin(neovim, lsp_command, install, scratch, until):
+    install(
+        SCRIPTED.format(replies=["m(xs)\ny = 2\n\n", "```python:a.py\nx = sum(xs)\ny = 3\n```"])
+    )
+    scratch.write({"a.py": "x = s\r\n"})
+    stock = """
+    vim.lsp.config('onyx', { cmd = ..., root_markers = { '.git' } })
+    vim.lsp.enable('onyx')
+    vim.lsp.inline_completion.enable()
+    """
+    vim = neovim(lsp_command(**QUICK), before=stock, plugin=False)
+    vim.edit("a.py")
+    vim.keys("Au")
+    until(lambda: vim.drawn("nvim.lsp.inline_completion") == "m(xs)\ny = 2")
+    vim.lua("vim.lsp.inline_completion.get()")
+    vim.sees("x = sum(xs)\ny = 2")
+    vim.keys("<Esc>")
+    vim.lua("""
+    for _, line in ipairs({ 'Change @a.py', '/keep' }) do
+      vim.lsp.get_clients()[1]:exec_cmd({ title = '', command = 'onyx.chat', arguments = { line } })
+    end
+    """)
+    vim.sees("x = sum(xs)\ny = 3")
+
+
+def test_a_missing_program_is_named_and_breaks_nothing(neovim):
+    vim = neovim(["no-such-onyx", "lsp"])
+    vim.command("edit a.py")
+    vim.file = vim.nvim.current.buffer
+    vim.keys("ix<Tab>y<Esc>")
+    vim.sees("x   y")
+    assert "no-such-onyx was not found" in vim.nvim.vars["told"]
+    vim.command("checkhealth onyx")
+    assert "ERROR" in "\n".join(vim.nvim.current.buffer[:])

@@ -1,0 +1,118 @@
+import gc
+import tracemalloc
+
+import psutil
+import pytest
+
+from onyx_kernel import Retriever, hookimpl
+
+NOISY = """
+import os, click
+from onyx_kernel import hookimpl
+
+print("at import")
+
+@hookimpl
+def register_commands():
+    def noise():
+        print("in a command", flush=True)
+        os.write(1, b"from native code\\n")
+        assert os.read(0, 1) == b""
+    return [click.Command("noise", callback=noise)]
+"""
+CARELESS = """
+import socket, click
+from onyx_kernel import hookimpl
+
+@hookimpl
+def register_commands():
+    def dial():
+        socket.create_connection({address!r}, 5).close()
+    return [click.Command("dial", callback=dial)]
+"""
+
+
+def test_nothing_but_protocol_reaches_stdout(launch, install, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    install(NOISY)
+    editor = launch(**{"onyxcode.autocomplete.debounceMs": 123}).initialize()
+    editor.run("onyx.noise")
+    editor.run("onyx.config.get", "onyxcode.autocomplete.debounceMs")
+    assert "123" in editor.messages
+    editor.ask("shutdown")
+    editor.tell("exit")
+    assert editor.process.wait(60) == 0
+    assert editor.junk == []
+
+
+def test_the_air_gap_of_the_editors_project_covers_the_server(island, launch, install, scratch):
+    install(CARELESS.format(address=(island.address, island.port)))
+    editor = launch().initialize()
+    editor.run("onyx.dial")
+    assert island.heard() == {"connection"}
+    scratch.write({".onyx/settings.json": '{"onyx.privacy.airGapMode": true}'})
+    with pytest.raises(editor.Failed, match="air gap"):
+        editor.run("onyx.dial")
+    assert not island.heard()
+
+
+def test_unreadable_settings_stop_the_start_with_their_name(serve, scratch):
+    scratch.write({".onyx/settings.json": "{"})
+    with pytest.raises(Exception, match=r"settings\.json"):
+        serve()
+
+
+def test_background_work_starts_with_the_editor(serve, until):
+    class Background:
+        @hookimpl
+        def register_services(self):
+            return {Retriever: lambda: self}
+
+        @hookimpl
+        def status_items(self):
+            started.add("licence")
+
+        def keep_fresh(self):
+            started.add("index")
+
+    started = set()
+    serve(Background(), installed=[])
+    until(lambda: started == {"licence", "index"})
+
+
+def test_edits_leave_nothing_behind(serve):
+    def held_after(edits):
+        for _ in range(edits):
+            editor.change("a.py", editor.span(0, 0, 0, 1), "y")
+        editor.complete("a.py", 0, 1)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    editor = serve(installed=[])
+    editor.open("a.py", "x = 1\n")
+    held_after(10)
+    tracemalloc.start()
+    try:
+        before = held_after(10)
+        assert held_after(200) - before < 50_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_killed_engine_comes_back_and_ends_with_the_editor(launch, real_model, until):
+    def completes(text):
+        editor.open("a.py", text)
+        return editor.complete("a.py", 1, 7, trigger=1)
+
+    editor = launch(**{"onyxcode.ai.model": str(real_model)}).initialize()
+    assert completes("def add(a, b):\n    ret")
+    server = psutil.Process(editor.process.pid)
+    engines = server.children(recursive=True)
+    assert engines
+    for engine in reversed(engines):
+        engine.kill()
+    until(lambda: completes("def double(x):\n    ret"))
+    engines = server.children(recursive=True)
+    editor.process.stdin.close()
+    editor.process.wait(60)
+    assert not psutil.wait_procs(engines, 30)[1]
