@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -29,14 +30,15 @@ def text(markdown: str) -> schema.TextContentBlock:
 
 
 def fenced(plain: str, syntax: str | None = None) -> str:
+    plain = plain.replace("\r", "")  # Later, this could join backticks into a closing fence.
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("``+", plain))])
     return f"{fence}{syntax or ''}\n{plain.rstrip()}\n{fence}"
 
 
 def quoted(notice: str) -> str:
     """A name in a notice must not become a link, or an image that the editor would fetch."""
-    escaped = _CODE_OR_MARKUP.sub(lambda match: match[1] or f"\\{match[0]}", notice)
-    return "  \n".join(f"> {line}" for line in escaped.splitlines())
+    escaped = partial(_CODE_OR_MARKUP.sub, lambda match: match[1] or f"\\{match[0]}")
+    return "  \n".join(f"> {escaped(line)}" for line in notice.splitlines())
 
 
 def title(plain: str) -> str:

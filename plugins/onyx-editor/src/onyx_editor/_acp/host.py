@@ -33,7 +33,8 @@ class ThreadHost(Host):
 
     def __init__(self, editor: Editor, buffers: Buffers, files: Callable[[], Workspace]) -> None:
         self._editor, self._buffers, self._files = editor, buffers, files
-        self._running: _Running | None = None
+        self._running: list[_Running] = []
+        """Calls nest: an edit runs the project's checks."""
         self._gap = ""
         self.cancellation = Cancellation()
         """Ends a wait for the user's answer."""
@@ -68,11 +69,11 @@ class ThreadHost(Host):
         options: dict[str, Stance] = {_ONCE: "allow_once"}
         options |= dict.fromkeys(always, "allow_always")
         options[_REJECT] = "reject_once"
-        if (running := self._running) and running.call == call:
+        if running := next((r for r in reversed(self._running) if r.call == call), None):
             diffs = cards.proposal(call, running.path, running.before) if running.path else []
             chosen = self._ask(running.card, [*diffs, cards.note(question)], options)
             self._update(running.card, status="in_progress")
-        else:  # A tool has made this call, as an edit does to run the project's checks.
+        else:  # It was not announced, as when a code block becomes a file in Auto.
             card = cards.card_of(call, None).model_copy(update={"content": [cards.note(question)]})
             chosen = self.decide(card, options)
         return str(chosen) if chosen in always else chosen == _ONCE
@@ -82,26 +83,22 @@ class ThreadHost(Host):
         path = self._path_of(call)
         card = cards.card_of(call, path)
         before = self._text_of(path) if path and card.kind == "edit" else None
-        self._running = _Running(call, card, path, before)
+        self._running.append(_Running(call, card, path, before))
         self._editor.tell(card)
 
     def tool_ended(self, call: ToolCall, result: ToolResult) -> None:
-        running, self._running = self._running, None
+        running = self._running.pop()
         self._buffers.refresh()
-        if running:
-            content: list[Any] = [cards.note(result.text)]
-            is_edit = running.card.kind == "edit" and not result.failed
-            if running.path and is_edit:
-                content.insert(
-                    0, cards.diff(running.path, running.before, self._text_of(running.path))
-                )
-            status = "failed" if result.failed else "completed"
-            self._update(running.card, status=status, content=content)
+        content: list[Any] = [cards.note(result.text)]
+        if (path := running.path) and running.card.kind == "edit" and not result.failed:
+            content.insert(0, cards.diff(path, running.before, self._text_of(path)))
+        status = "failed" if result.failed else "completed"
+        self._update(running.card, status=status, content=content)
 
     def finish(self) -> None:
         """A call that was stopped has not ended by itself."""
-        if self._running:
-            self._update(self._running.card, status="failed")
+        for running in self._running:
+            self._update(running.card, status="failed")
 
     @contextmanager
     def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
