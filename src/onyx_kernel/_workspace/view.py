@@ -79,7 +79,11 @@ class Workspace:
 
     def read(self, path: str | Path) -> str:
         name = self.locate(path)
-        if (text := self._overlay[name] if name in self._overlay else self._held(name)) is not None:
+        if (text := self._overlay.get(name)) is not None:
+            return text
+        if name not in self._overlay and (text := self._held(name)) is not None:
+            if len(text) > MAX_FILE_BYTES:
+                raise OnyxError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB.")
             return text
         if name in self._overlay or not os.path.isfile(self.root / name):
             raise OnyxError(f"{path} is not a file in {self.root}.")

@@ -51,9 +51,11 @@ end
 local function show(chat)
   if vim.fn.bufwinid(chat.buffer) == -1 then
     local width = math.max(40, math.floor(vim.o.columns * 0.4))
-    local window = api.nvim_open_win(chat.buffer, false, { split = 'right', win = -1, width = width })
+    local window =
+      api.nvim_open_win(chat.buffer, false, { split = 'right', win = -1, width = width })
     local options = vim.wo[window][0]
-    options.wrap, options.linebreak, options.number, options.relativenumber = true, true, false, false
+    options.wrap, options.linebreak, options.number, options.relativenumber =
+      true, true, false, false
   end
 end
 
@@ -153,7 +155,11 @@ function M.send(client, text)
 end
 
 function M.execute(client, command)
-  request(client, 'workspace/executeCommand', { command = command.command, arguments = command.arguments })
+  request(
+    client,
+    'workspace/executeCommand',
+    { command = command.command, arguments = command.arguments }
+  )
 end
 
 function M.stop(client)

@@ -79,7 +79,10 @@ local function complete(lead, line, cursor)
   local client = vim.lsp.get_clients({ name = 'onyx' })[1]
   local found = #words == 1 and vim.deepcopy(OWN) or {}
   for _, name in ipairs(client and client.server_capabilities.executeCommandProvider.commands or {}) do
-    table.insert(found, vim.startswith(name, above) and name:sub(#above + 1):match('^[%l-]+$') or '')
+    table.insert(
+      found,
+      vim.startswith(name, above) and name:sub(#above + 1):match('^[%l-]+$') or ''
+    )
   end
   table.sort(found)
   return vim.list.unique(vim.tbl_filter(function(word)
@@ -88,7 +91,11 @@ local function complete(lead, line, cursor)
 end
 
 function M.setup()
-  vim.api.nvim_create_user_command('Onyx', dispatch, { nargs = '*', range = true, complete = complete })
+  vim.api.nvim_create_user_command(
+    'Onyx',
+    dispatch,
+    { nargs = '*', range = true, complete = complete }
+  )
 end
 
 return M

@@ -6,7 +6,10 @@ local function check_server(client)
   health.start('The server for ' .. client.root_dir)
   local answer = client:request_sync('onyx/status', vim.empty_dict(), 20000)
   if not answer or answer.err then
-    return health.error(answer and answer.err.message or 'It does not answer.', 'Run `onyx doctor`.')
+    return health.error(
+      answer and answer.err.message or 'It does not answer.',
+      'Run `onyx doctor`.'
+    )
   end
   health.ok('It answers.')
   for _, pill in ipairs(answer.result) do
@@ -32,7 +35,10 @@ function M.check()
   end
   local clients = vim.lsp.get_clients({ name = 'onyx' })
   if #clients == 0 then
-    health.warn('No server is running.', { 'Open a file of a project.', 'Read ' .. vim.lsp.log.get_filename() })
+    health.warn(
+      'No server is running.',
+      { 'Open a file of a project.', 'Read ' .. vim.lsp.log.get_filename() }
+    )
   end
   vim.iter(clients):each(check_server)
 end

@@ -27,7 +27,10 @@ function M.draw(kind, suggestion)
     local key = (require('onyx').options.keys or {}).accept or 'accept'
     local hint = { { '→ ' .. key:gsub('[<>]', ''), 'OnyxGhost' } }
     local row, column = unpack(suggestion.to)
-    mark(suggestion.from, { end_row = row, end_col = column, hl_group = 'OnyxOld', virt_text = hint })
+    mark(
+      suggestion.from,
+      { end_row = row, end_col = column, hl_group = 'OnyxOld', virt_text = hint }
+    )
   end
 end
 

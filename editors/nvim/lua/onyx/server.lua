@@ -65,7 +65,9 @@ end
 
 --- The server of the current buffer's project, started if need be.
 function M.client()
-  local client = M.attached() or vim.lsp.get_client_by_id(vim.b.onyx_client or -1) or start(0, false)
+  local client = M.attached()
+    or vim.lsp.get_client_by_id(vim.b.onyx_client or -1)
+    or start(0, false)
   local function is_ready()
     return client.initialized or client:is_stopped()
   end

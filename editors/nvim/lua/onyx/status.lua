@@ -14,7 +14,8 @@ end
 function M.refresh(client)
   if client then
     client:request('onyx/status', vim.empty_dict(), function(problem, result)
-      pills[client.id] = problem and { { name = 'error', text = 'see :checkhealth onyx' } } or result
+      pills[client.id] = problem and { { name = 'error', text = 'see :checkhealth onyx' } }
+        or result
       vim.cmd('redrawstatus!')
     end)
   end

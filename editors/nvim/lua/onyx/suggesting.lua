@@ -43,7 +43,10 @@ local function decoded(client, range, text)
   local buffer = api.nvim_get_current_buf()
   local function place(position)
     local line = api.nvim_buf_get_lines(buffer, position.line, position.line + 1, false)[1] or ''
-    return { position.line, vim.str_byteindex(line, client.offset_encoding, position.character, false) }
+    return {
+      position.line,
+      vim.str_byteindex(line, client.offset_encoding, position.character, false),
+    }
   end
   local suggestion = { buffer = buffer, tick = vim.b.changedtick, text = text:gsub('\r\n', '\n') }
   suggestion.from, suggestion.to = place(range.start), place(range['end'])
@@ -59,20 +62,23 @@ local function ask(kind, invoked, after)
   params.context, params.invoked = { triggerKind = invoked and INVOKED or AUTOMATIC }, invoked
   local request = { client = client, moment = moment() }
   asked[kind] = request
-  request.id = select(2, client:request(METHODS[kind], params, function(_, result)
-    if asked[kind] ~= request then
-      return
-    end
-    asked[kind] = nil
-    local item = result and (kind == 'nextEdit' and result or result.items[1])
-    if not vim.deep_equal(request.moment, moment()) then
-      item = nil
-    end
-    show(kind, item and decoded(client, item.range, item.insertText or item.newText) or nil)
-    if after then
-      after()
-    end
-  end))
+  request.id = select(
+    2,
+    client:request(METHODS[kind], params, function(_, result)
+      if asked[kind] ~= request then
+        return
+      end
+      asked[kind] = nil
+      local item = result and (kind == 'nextEdit' and result or result.items[1])
+      if not vim.deep_equal(request.moment, moment()) then
+        item = nil
+      end
+      show(kind, item and decoded(client, item.range, item.insertText or item.newText) or nil)
+      if after then
+        after()
+      end
+    end)
+  )
 end
 
 function M.partial(item)
@@ -133,7 +139,10 @@ local function refresh()
     drop('nextEdit')
     ask('nextEdit')
   elseif client and not is_inserting() then
-    client:notify('onyx/didMoveCursor', vim.lsp.util.make_position_params(0, client.offset_encoding))
+    client:notify(
+      'onyx/didMoveCursor',
+      vim.lsp.util.make_position_params(0, client.offset_encoding)
+    )
   end
 end
 
@@ -183,14 +192,21 @@ function M.setup(group)
     api.nvim_create_autocmd(events, { group = group, callback = callback })
   end
   on({ 'TextChanged', 'TextChangedI', 'TextChangedP', 'CursorMoved', 'CursorMovedI' }, refresh)
-  on('InsertEnter', vim.schedule_wrap(function()
-    seen = seen and { seen[1], seen[2] }
-    refresh()
-  end))
+  on(
+    'InsertEnter',
+    vim.schedule_wrap(function()
+      seen = seen and { seen[1], seen[2] }
+      refresh()
+    end)
+  )
   -- Not InsertLeave, which Ctrl-C skips.
-  api.nvim_create_autocmd('ModeChanged', { group = group, pattern = 'i*:[^i]*', callback = function()
-    drop('completion')
-  end })
+  api.nvim_create_autocmd('ModeChanged', {
+    group = group,
+    pattern = 'i*:[^i]*',
+    callback = function()
+      drop('completion')
+    end,
+  })
   on('BufLeave', function()
     drop('completion')
   end)

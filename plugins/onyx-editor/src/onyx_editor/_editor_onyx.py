@@ -63,10 +63,10 @@ class EditorOnyx(Onyx):
         finally:
             _job.reset(token)
 
-    def settle_in(self) -> None:
+    def settle_in(self, *, index: bool = True) -> None:
         """Start the background work of a long-lived front end. Call it outside any job."""
         self.status()  # The licence's pill starts its renewal.
-        if isinstance(retriever := self.find(Retriever), _SelfUpdating):
+        if index and isinstance(retriever := self.find(Retriever), _SelfUpdating):
             retriever.keep_fresh()
 
 

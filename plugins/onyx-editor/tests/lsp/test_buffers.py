@@ -2,6 +2,7 @@ import pytest
 
 from onyx_chat import PendingChanges
 from onyx_editor._lsp import buffers
+from onyx_kernel import OnyxError
 
 SAVED = "a = 1\r\nb = 2\r\nc = 3\r\nd = 4\r\n"
 
@@ -61,6 +62,16 @@ def test_an_editor_that_takes_no_edits_is_not_written_behind(serve, scratch, pen
     editor.tell("textDocument/didClose", editor.at("a.py", 0, 0))
     editor.run("onyx.keep")
     assert on_disk(scratch, "a.py").startswith("a = 10")
+
+
+def test_a_buffer_that_was_typed_in_since_it_was_read_is_not_rewritten(scratch):
+    class Typed:
+        def read(self, path):
+            return "typed\n"
+
+    view = scratch.open().workspace.through(Typed())
+    with pytest.raises(OnyxError, match="just changed"):
+        view.rewrite("a.py", "read earlier\n", "new\n")
 
 
 def test_a_byte_order_mark_stays_out_of_the_buffer(serve, scratch, pending):

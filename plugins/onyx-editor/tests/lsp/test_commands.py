@@ -1,3 +1,4 @@
+import subprocess
 import threading
 
 import click
@@ -130,3 +131,13 @@ def test_a_bad_request_gets_a_plain_error(serve, method, params, message):
     with pytest.raises(editor.Failed, match=message):
         editor.ask(method, params)
     assert editor.ask("onyx/status")
+
+
+def test_an_editor_that_starts_with_ai_off_can_turn_it_on(serve, scratch):
+    subprocess.run(["git", "init", "-q", scratch.root], check=True)
+    serve().run("onyx.ai", "off")
+    editor = serve(installed=["chat", "agent", "fim"], capabilities=WITH_CHAT)
+    assert editor.ask("onyx/history") == []
+    editor.run("onyx.ai", "on")
+    editor.run("onyx.chat", "Hello")
+    assert output(editor, "reply") == "OK"

@@ -144,7 +144,8 @@ def test_a_hidden_buffer_reaches_no_model_and_gets_no_action(serve, scratch, nam
     editor = serve()
     editor.open(name, "password = su")
     assert editor.complete(name, 0, 13, trigger=1) == []
-    assert editor.actions(name, span := editor.span(0, 0, 0, 5)) == {}
+    span = editor.span(0, 0, 0, 5)
+    assert editor.actions(name, span) == {}
     with pytest.raises(editor.Failed):
         editor.run("onyx.explain", {"uri": editor.uri(name), "range": span})
     assert not scratch.backend.raw_prompts

@@ -12,7 +12,7 @@ from onyx_editor._lsp.buffers import Buffers
 from onyx_editor._lsp.host import ChatHost, EditorHost, Screen
 from onyx_editor._lsp.lane import Lane
 from onyx_editor._lsp.wire import ChatLine, failure
-from onyx_kernel import Cancelled, Host, OnyxError, printable
+from onyx_kernel import Cancelled, Host, OnyxError, Refused, printable
 
 Work = Callable[[Job], object]
 
@@ -79,11 +79,15 @@ class Commands:
         host.cancellation.check()
         self._buffers.cancellation = host.cancellation
         with self._onyx.doing(job):
-            self.tree.open_chat()
+            self._open_chat()
             before = self._pending()
             work(job)
             if (after := self._pending()) != before and isinstance(host, ChatHost):
                 host.output("changes", after, "diff")
+
+    def _open_chat(self) -> None:
+        with suppress(Refused):  # With AI off, `ai on` must still run.
+            self.tree.open_chat()
 
     def _pending(self) -> str:
         return self.output_of("changes", "diff") if self._has_chat_view else ""
@@ -91,7 +95,7 @@ class Commands:
     def _history(self) -> list[dict[str, str]]:
         file = self._screen.new_file(".json")
         with self._onyx.doing(Job(EditorHost(self._screen), self._buffers)):
-            self.tree.open_chat()
+            self._open_chat()
         self.output_of("export", str(file))
         turns = json.loads(file.read_bytes())["exchanges"] if file.exists() else []
         file.unlink(missing_ok=True)

@@ -27,16 +27,16 @@ class Screen:
     client: Client
     stoppable: dict[int | str, Callable[[], None]] = field(factory=dict)
     """For each progress bar, what its Cancel button does."""
-    _results: tempfile.TemporaryDirectory[str] = field(
-        factory=lambda: tempfile.TemporaryDirectory(prefix="onyx-")
-    )
+    _results: tempfile.TemporaryDirectory[str] | None = None
 
     def new_file(self, suffix: str) -> Path:
         """In a private folder, which lasts as long as the server."""
+        self._results = self._results or tempfile.TemporaryDirectory(prefix="onyx-")
         return Path(self._results.name, f"onyx-{os.urandom(3).hex()}{suffix}")
 
     def close(self) -> None:
-        self._results.cleanup()
+        if self._results:
+            self._results.cleanup()
 
 
 class EditorHost(Host):
@@ -95,7 +95,10 @@ class EditorHost(Host):
         yield from pieces
 
     def _open(self, text: str, syntax: str | None) -> bool:
-        if not self._client.can("window", "show_document", "support"):
+        # Helix can, and does not say so.
+        if not (
+            self._client.can("window", "show_document", "support") or self._client.name == "helix"
+        ):
             return False
         file = self._screen.new_file(_SUFFIXES.get(syntax or "", ".txt"))
         file.write_bytes(printable(text).encode())

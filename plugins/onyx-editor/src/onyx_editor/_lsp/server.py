@@ -57,8 +57,8 @@ class Server:
         for method, handler in session.routes().items():
             self._client.route(method, handler)
         # An editor that names no project may have been started in a home folder.
-        if project or (onyx.workspace.root / ".git").exists():
-            self._client.route(types.INITIALIZED, lambda _: session.settle_in())
+        is_project = bool(project) or (onyx.workspace.root / ".git").exists()
+        self._client.route(types.INITIALIZED, lambda _: session.settle_in(index=is_project))
         capabilities = types.ServerCapabilities(
             position_encoding=encoding,
             text_document_sync=types.TextDocumentSyncOptions(

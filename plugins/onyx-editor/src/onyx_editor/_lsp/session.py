@@ -54,10 +54,10 @@ class Session:
             "onyx/history": self._commands.history,
         }
 
-    def settle_in(self) -> None:
+    def settle_in(self, *, index: bool) -> None:
         def start() -> None:
             try:
-                self._onyx.settle_in()
+                self._onyx.settle_in(index=index)
             except Exception as error:
                 self._onyx.host.notify(describe(error))
 
