@@ -27,8 +27,8 @@ def test_the_client_completes_a_turn_with_a_permission_request(thread):
     assert [option.kind for option in options] == ["allow_once", "reject_once"]
     card = thread.card("write_file")
     assert (card.tool_call_id, card.status) == (about.tool_call_id, "completed")
-    chunks = [chunk.content.text.strip() for chunk in thread.updates("agent_message_chunk")]
-    assert chunks[-2:] == ["It is", "there."]
+    chunks = [chunk.content.text for chunk in thread.updates("agent_message_chunk")]
+    assert chunks == ["It is\n", "there."]
 
 
 def test_a_real_model_answers_about_an_unsaved_buffer(launch, scratch, real_model):

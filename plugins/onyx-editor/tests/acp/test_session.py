@@ -109,7 +109,7 @@ def test_auto_works_in_a_worktree_until_that_is_applied(shared, scratch, commit)
 
 
 def test_auto_is_refused_where_there_can_be_no_worktree(thread):
-    with pytest.raises(RequestError, match="(?i)git"):
+    with pytest.raises(RequestError, match=r"(?i)git"):
         thread.call("set_session_mode", mode_id="auto")
     thread.send("/status")
     assert "Mode: Ask" in thread.text

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from attrs import define, field
 
 from onyx_chat import Conversation
 from onyx_editor._command_tree import CommandTree
-from onyx_editor._editor_onyx import EditorOnyx
+from onyx_editor._editor_onyx import EditorOnyx, Job
 from onyx_kernel import Cancellation, Host, OnyxError
 
 _UNUSED_SESSIONS_LAST = timedelta(days=1)
@@ -34,6 +34,17 @@ class Backlog(Host):
             host.notify(notice)
 
 
+class _NoBuffers:
+    def held(self) -> list[Path]:
+        return []
+
+    def read(self, path: Path) -> None: ...
+
+    def write(self, path: Path, old: str, new: str) -> None: ...
+
+    def forget(self, path: Path) -> None: ...
+
+
 class Project:
     def __init__(self, build: Callable[..., EditorOnyx], folder: Path) -> None:
         self.backlog = Backlog()
@@ -48,16 +59,17 @@ class Project:
     def new_conversation(self) -> Conversation:
         """It is saved at once, since commands can be aimed only at one that is."""
         stale = (datetime.now(UTC) - _UNUSED_SESSIONS_LAST).isoformat()
-        with self.commanding(Cancellation()):
+        with self._turn_at_commands(Cancellation()), self._quietly():
             self.tree.run(["new"])
             newest, *others = (s for s in Conversation.saved(self.onyx) if not s.turns)
-        for left_over in (session for session in others if session.started < stale):
-            self.tree.run(["sessions", "delete", left_over.id])
+            for left_over in (session for session in others if session.started < stale):
+                self.tree.run(["sessions", "delete", left_over.id])
         return Conversation(self.onyx, newest.id)
 
     def drop_if_unused(self, session: str) -> None:
         if any(s.id == session and not s.turns for s in Conversation.saved(self.onyx)):
-            self.tree.run(["sessions", "delete", session])
+            with self._quietly():
+                self.tree.run(["sessions", "delete", session])
 
     def attach(self, session: str, servers: Sequence[object]) -> None:
         """The editor's MCP servers, in place of those that the session had."""
@@ -66,8 +78,19 @@ class Project:
         elif servers:
             self.backlog.notify("The editor's MCP servers need the plugin onyx-agent.")
 
+    def command(self, session: str, line: str, cancellation: Cancellation) -> None:
+        with self._turn_at_commands(cancellation):
+            # Opening a chat offers to discard idle worktrees, and other sessions' are idle.
+            with self._quietly():
+                self.tree.open_chat("--resume", session)
+            cancellation.check()
+            self.tree.send(line)
+
+    def _quietly(self) -> AbstractContextManager[None]:
+        return self.onyx.doing(Job(Host(), _NoBuffers()))
+
     @contextmanager
-    def commanding(self, cancellation: Cancellation) -> Iterator[None]:
+    def _turn_at_commands(self, cancellation: Cancellation) -> Iterator[None]:
         """Commands act on the one open chat, so sessions take turns at them."""
         while not self._commands.acquire(timeout=0.05):
             cancellation.check()

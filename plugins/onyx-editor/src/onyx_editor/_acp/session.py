@@ -17,7 +17,7 @@ from onyx_editor._acp.message import Message
 from onyx_editor._acp.project import Project
 from onyx_editor._acp.review import review
 from onyx_editor._editor_onyx import Job
-from onyx_kernel import Cancelled, Host, OnyxError, Workspace
+from onyx_kernel import Cancelled, OnyxError, Workspace
 
 Ending = Literal["end_turn", "max_tokens", "max_turn_requests", "cancelled"]
 
@@ -121,14 +121,9 @@ class Request:
         if name == "help":
             self._host.show(slash.listed(self._session.commands))
             return
-        tree, before = self._project.tree, self._proposed()
+        line, before = slash.command_line(self._project.tree, name, rest), self._proposed()
         self._job.attachments = message.attachments
-        with self._project.commanding(self._host.cancellation):
-            # Opening a chat offers to discard idle worktrees, and other sessions' are idle.
-            with self._onyx.doing(Job(Host(), self._buffers)):
-                tree.open_chat("--resume", self._session.id)
-            self._host.cancellation.check()
-            tree.send(slash.command_line(tree, name, rest))
+        self._project.command(self._session.id, line, self._host.cancellation)
         if name not in _REVIEWING:
             self._review([path for path, _ in self._proposed() - before])
 
