@@ -54,7 +54,7 @@ def latencies(ours: Typist, peer: Typist, rounds: int) -> dict[str, float]:
                 if side is ours and not (text and COMPLETION.endswith(text)):
                     sys.exit(f"Onyx suggested {text!r}, so its time would mean nothing.")
                 seconds[name, side].append(taken)
-    figures = {}
+    figures: dict[str, float] = {}
     for name in ("request", "keystroke", "typed_along"):
         samples = [seconds[name, side][WARM_UP:] for side in (ours, peer)]
         onyx, empty = (quantiles(side, n=20)[-1] for side in samples)

@@ -11,6 +11,18 @@ SCRIPTED = """
 from onyx_kernel.testing import ScriptedBackend
 register_backends = ScriptedBackend(*{replies!r}).register_backends
 """
+ENDLESS = """
+import time
+from onyx_kernel.testing import ScriptedBackend
+
+class Endless(ScriptedBackend):
+    def stream(self, request):
+        yield "Once upon "
+        while not request.prompt.turn.cancellation.cancelled:
+            time.sleep(0.01)
+
+register_backends = Endless().register_backends
+"""
 QUICK = {"onyxcode.autocomplete.debounceMs": 50, "onyxcode.autocomplete.smartTrigger": False}
 
 
@@ -143,6 +155,15 @@ def test_the_users_keys_stay_theirs_and_the_rest_works(
     assert "It answers" in report
     assert "<Tab> in mode i is yours" in report
     assert "ERROR" not in report
+
+
+def test_ctrl_c_stops_a_reply(neovim, lsp_command, install, until):
+    install(ENDLESS)
+    vim = neovim(lsp_command())
+    vim.keys(":Onyx<CR>Tell a story<CR>")
+    until(lambda: "Once upon" in vim.chat)
+    vim.keys("<C-c>")
+    until(lambda: "Stopped." in vim.chat)
 
 
 def test_stock_neovim_needs_no_plugin(neovim, lsp_command, install, scratch, until):

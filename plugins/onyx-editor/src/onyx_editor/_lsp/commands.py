@@ -54,6 +54,7 @@ class Commands:
         self._stops.append(stop)
         try:
             await self._lane.run(lambda: self._do(work, job, host))
+            host.cancellation.check()  # A reply that is stopped ends without an error.
         except asyncio.CancelledError:
             stop()
             raise
