@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from onyx_chat import Conversation
+from onyx_kernel import Onyx
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 ASK_TWICE = """
 vim.g.python3_host_prog = arg[1]
@@ -36,7 +39,7 @@ vim.fn.writefile({ vim.json.encode({ ask("pet.txt"), ask(".env") }) }, arg[3])
 def project(scratch, real_model):
     settings = {
         "onyxcode.ai.model": str(real_model),
-        "onyxcode.chat.maxTokens": 64,
+        "onyxcode.chat.maxTokens": 24,
         "onyx.plugins.disabled": ["onyx-rag"],
     }
     scratch.home.mkdir(exist_ok=True)
@@ -45,11 +48,21 @@ def project(scratch, real_model):
     return scratch.root
 
 
+def last_turn(project):
+    """What the model read, and what it said: so small a model may say anything."""
+    with Onyx(project, installed=["onyx-chat"]) as onyx:
+        question, reply = Conversation.latest(onyx).history()
+    assert reply.text.strip()
+    return question.text, reply.text.strip()
+
+
 def test_the_script_answers_and_then_reports_a_refusal(project):
     questions = ["@pet.txt What is my cat called?", "Explain @.env"]
     command = [sys.executable, EXAMPLES / "embed.py", project, *questions]
     ran = subprocess.run(command, capture_output=True, text=True)
-    assert "Felix" in ran.stdout
+    read, said = last_turn(project)
+    assert "Felix" in read
+    assert said in ran.stdout
     assert ran.returncode == 1
     assert ".env is hidden" in ran.stderr
     assert "Traceback" not in ran.stderr
@@ -64,5 +77,7 @@ def test_neovims_python_host_answers_about_the_unsaved_buffer(project, program, 
     arguments = [sys.executable, EXAMPLES / "nvim-host", answers]
     subprocess.run([*nvim, *arguments], cwd=project, env=env, check=True, stdin=subprocess.DEVNULL)
     about_the_buffer, about_a_secret = json.loads(answers.read_text())
-    assert "Marmalade" in about_the_buffer
+    read, said = last_turn(project)
+    assert "Marmalade" in read
+    assert said in about_the_buffer
     assert ".env is hidden" in about_a_secret

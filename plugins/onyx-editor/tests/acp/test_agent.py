@@ -7,6 +7,9 @@ import psutil
 import pytest
 from acp import RequestError, schema
 
+from onyx_chat import Conversation
+from onyx_kernel import Onyx
+
 NOTES = """
 from mcp.server.mcpserver import MCPServer
 import os
@@ -38,7 +41,11 @@ def test_a_real_model_answers_about_an_unsaved_buffer(launch, scratch, real_mode
     thread.buffers["pet.txt"] = "My cat is called Marmalade.\n"
     link = schema.ResourceContentBlock(name="pet.txt", uri=(scratch.root / "pet.txt").as_uri())
     assert thread.send(link, "What is my cat called?") in ("end_turn", "max_tokens")
-    assert "Marmalade" in thread.text
+    with Onyx(scratch.root, installed=["onyx-chat"]) as onyx:
+        read, said = Conversation(onyx, thread.id).history()
+    assert "Marmalade" in read.text
+    assert said.text.strip()
+    assert said.text in thread.text
 
 
 def test_another_process_loads_a_session_with_its_history_and_mode(launch, scratch):
