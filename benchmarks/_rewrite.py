@@ -31,6 +31,7 @@ def area(w, h):
 # End
 
 """
+# Regions in which the starter model makes the rename, and changes nothing else.
 RENAMES = [
     (
         "total",
@@ -76,7 +77,8 @@ async function loadProfile(userId, options = {}) {
 def reachable(graph, start):
     queue = deque([start])
     order = []
-    seen = {start}
+    seen = set()
+    seen.add(start)
     while queue:
         node = queue.popleft()
         order.append(node)

@@ -36,6 +36,12 @@ def test_a_word_that_the_reply_has_changed_is_expected_to_change_again(reply, ex
     assert with_rename("a = n + f(n) + nn", reply) == expected
 
 
+def test_a_rename_is_learned_after_the_reply_has_strayed_and_come_back():
+    expected = "x = {a}\nif neighbour not in seen:\n    seen.add(a)\n"
+    reply = "x = set(a)\nif neighbour not in visited:"
+    assert with_rename(expected, reply) == expected.replace("seen", "visited")
+
+
 def measured(seconds):
     costs = Costs()
     for size in BATCH_SIZES * 2:
@@ -71,6 +77,11 @@ def test_a_single_step_is_timed_before_guessing_is_believed_to_pay():
     costs = Costs()
     costs.note(8, 1)
     assert best_length([0.99] * 63, costs)[0] == 0
+
+
+def test_a_timing_from_a_busy_moment_is_set_aside():
+    costs = measured(lambda size: 50 if size == 8 else 1 + size / 4)
+    assert costs.of(8) == pytest.approx(3)
 
 
 def test_the_odds_follow_what_happens():

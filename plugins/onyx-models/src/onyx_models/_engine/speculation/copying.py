@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 LONGEST_MATCH = 32
-_WORD = re.compile(r"\w*")
+_FINISHED_WORD = re.compile(r"\b\w+(?=(\W))")
+_TAIL = 128
+_CONTEXT = 16
 
 
 def continuation(source: Sequence[int], tokens: Sequence[int], most: int) -> tuple[int, list[int]]:
@@ -23,19 +25,15 @@ def continuation(source: Sequence[int], tokens: Sequence[int], most: int) -> tup
 
 
 def with_rename(expected: str, reply: str) -> str:
-    """If `reply` has left `expected` by changing one word, expect that change from there on."""
+    """If `reply` has just changed a word of `expected`, expect that change from there on."""
     if expected.startswith(reply):
         return expected
-    pairs = enumerate(zip(expected, reply, strict=False))
-    agreed = next((index for index, (ours, theirs) in pairs if ours != theirs), len(expected))
-    start = agreed - len(_word_at(expected[:agreed][::-1], 0))
-    old, new = _word_at(expected, start), _word_at(reply, start)
-    follows = reply[start + len(new) :][:1]
-    if not (old and new and follows and expected.startswith(follows, start + len(old))):
-        return expected
-    return expected[:start] + re.sub(rf"\b{old}\b", new, expected[start:])
-
-
-def _word_at(text: str, start: int) -> str:
-    match = _WORD.match(text, start)
-    return match[0] if match else ""
+    # One token can finish a word and begin the next, so the last two are looked at.
+    for word in list(_FINISHED_WORD.finditer(reply, max(len(reply) - _TAIL, 0)))[-2:]:
+        before = re.escape(reply[max(word.start() - _CONTEXT, 0) : word.start()])
+        anchor = "^" if word.start() < _CONTEXT else ""
+        sites = list(re.finditer(rf"{anchor}{before}(\w+){re.escape(word[1])}", expected))
+        if sites and all(site[1] != word[0] for site in sites):
+            old, start = sites[0][1], sites[0].start(1)
+            return expected[:start] + re.sub(rf"\b{old}\b", word[0], expected[start:])
+    return expected

@@ -31,11 +31,17 @@ class Costs:
         self._noted_at[size] = self._steps
         # Other programs only ever add to a timing. That of a single token is the yardstick for
         # all the rest, so it is taken twice.
-        self._known = {
+        recent = {
             size: min(timings)
             for size, timings in self._timings.items()
             if self._steps - self._noted_at[size] < _STEPS_REMEMBERED
             and (size > 1 or len(timings) > 1)
+        }
+        # A batch that seems dearer than a larger one was timed at a busy moment.
+        self._known = {
+            size: seconds
+            for size, seconds in recent.items()
+            if size == 1 or all(seconds <= recent[other] for other in recent if other > size)
         }
 
     def of(self, size: int) -> float:
