@@ -19,8 +19,10 @@ from _typing_script import Step, sessions
 from _typing_sides import LlamaVimSide, OnyxSide, Side
 from onyx_kernel import Onyx
 
-NGRAMS = ("--spec-type", "ngram-simple", "--spec-ngram-simple-size-n", "4")
-NGRAMS += ("--spec-ngram-simple-size-m", "8")
+NGRAMS = (
+    *("--spec-type", "ngram-simple"),
+    *("--spec-ngram-simple-size-n", "4", "--spec-ngram-simple-size-m", "8"),
+)
 WARM_UP, WINDOW = "onyxcode.autocomplete.warmUp", "onyxcode.autocomplete.windowChars"
 SPECULATION = "onyxcode.ai.speculativeDecoding.enabled"
 Session = Sequence[Step]
@@ -132,10 +134,11 @@ def compared(ours: Sequence[Pause], theirs: Sequence[Pause]) -> dict[str, object
     return figures
 
 
-def contributions(bench: Bench, script: Sequence[Session], quick: bool) -> dict[str, object]:
+def contributions(
+    bench: Bench, script: Sequence[Session], whole: Sequence[Pause], quick: bool
+) -> dict[str, object]:
     """Each `_speedup` is the mean latency without that part, over the mean latency with it."""
     variants = {
-        "whole": bench.onyx(),
         "caches": bench.onyx({WARM_UP: False}, forgets=True, rereads=True),
         "window": bench.onyx({WINDOW: 10_000}),  # About the peer's 256 lines.
         "speculation": bench.onyx({SPECULATION: False}),
@@ -146,7 +149,7 @@ def contributions(bench: Bench, script: Sequence[Session], quick: bool) -> dict[
     for name, variant in variants.items():
         with variant as side:
             results[name] = [pause for session in script for pause in replay(side, session)]
-    whole = results.pop("whole")
+    whole = whole[: len(results["window"])]
     figures: dict[str, object] = {f"{n}_speedup": mean(r) / mean(whole) for n, r in results.items()}
     return figures | {"window_match_ratio": matches(whole) / max(1, matches(results["window"]))}
 
@@ -158,7 +161,10 @@ def until_pause(session: Session, count: int) -> Session:
 
 def measure(bench: Bench, source: Path, seed: int, count: int, quick: bool) -> dict[str, object]:
     drawn = list(islice(sessions(source, seed), count + 2))
-    script, trial = drawn[:count], [until_pause(drawn[-1], 6)] if quick else drawn[count:]
+    script, trial, sample = drawn[:count], drawn[count:], drawn[: min(count, 4)]
+    if quick:
+        script = [until_pause(session, 10) for session in script]
+        trial, sample = [until_pause(trial[0], 4)], [until_pause(script[0], 6)]
     options = best_peer_options(bench, trial, quick)
     with ExitStack() as stack:
         sides = [stack.enter_context(bench.onyx()), stack.enter_context(bench.peer(options))]
@@ -166,10 +172,9 @@ def measure(bench: Bench, source: Path, seed: int, count: int, quick: bool) -> d
         for number, session in enumerate(script):
             for which in (number % 2, 1 - number % 2):
                 pauses[which] += replay(sides[which], session)
-    sample = [until_pause(script[0], 8)] if quick else script[:4]
     return {
         **compared(*pauses),
-        **contributions(bench, sample, quick),
+        **contributions(bench, sample, pauses[0], quick),
         **rewrite_figures(bench.model, bench.threads, quick),
         "peer_options": " ".join(options),
         "jumps": count,

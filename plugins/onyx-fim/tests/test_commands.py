@@ -46,13 +46,14 @@ def test_it_prints_the_whole_completion_even_in_a_comment(scratch):
         ("a.py:0:1", 2, "count from 1"),
         ("a.py:9:1", 2, "no line 9"),
         ("a.py:1:7", 2, "its end is column 6"),
+        ("old.py:2:1", 2, "bare carriage return"),
         ("b.py:1:1", 1, "is not a file"),
         (".env:1:1", 3, "hidden"),
         ("../a.py:1:1", 3, "outside the workspace"),
     ],
 )
 def test_a_bad_position_is_explained(scratch, position, code, message):
-    scratch.write({"a.py": "a = 1\r\n", ".env": "A=1"})
+    scratch.write({"a.py": "a = 1\r\n", "old.py": "a\rb", ".env": "A=1"})
     result = scratch.run("complete", position)
     assert (result.exit_code, result.stdout, scratch.backend.raw_prompts) == (code, "", [])
     assert message in result.stderr

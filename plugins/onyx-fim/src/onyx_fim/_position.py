@@ -20,7 +20,8 @@ def offset_of(text: str, line: int, column: int, name: str) -> int:
     """A column counts characters, a tab or an emoji as one. A byte-order mark is not counted."""
     lines = text.split("\n")
     if line > len(lines):
-        raise click.UsageError(f"{name} has no line {line}: the last is {len(lines)}.")
+        hint = " A bare carriage return ends no line." if re.search(r"\r(?!\n)", text) else ""
+        raise click.UsageError(f"{name} has no line {line}: the last is {len(lines)}.{hint}")
     start = sum(map(len, lines[: line - 1])) + line - 1
     content = lines[line - 1].removesuffix("\r")
     if line == 1 and content.startswith("\ufeff"):

@@ -65,13 +65,11 @@ class Warmer:
             return
         with suppress(OnyxError):  # The next real request meets the same failure, and reports it.
             self._prompter.gather(buffer, turn, search=True)
-            known = (
-                getattr(onyx, "known_model", lambda role: onyx.model(turn, role))("completion")
-                if onyx.settings[WARM_UP]
-                else None
-            )
-            if known is None or known.remote:
+            known = getattr(onyx, "known_model", lambda role: None)("completion")
+            if known is None or known.remote or not onyx.settings[WARM_UP]:
                 return
             model = onyx.model(self._closing, "completion")
-            if self._read_to is position and (prompt := self._prompter.prompt(buffer, turn, model)):
+            if model.remote or self._read_to is not position:  # A local server may forward.
+                return
+            if prompt := self._prompter.prompt(buffer, turn, model):
                 onyx.complete(evolve(prompt, max_tokens=0)).read()
