@@ -3,16 +3,17 @@
 import errno
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 import click
 
-from onyx_kernel._cli.builtin import parse_value
+from onyx_kernel._cli.builtin import doctor, parse_value
 from onyx_kernel._cli.terminal import Terminal, _attended
 from onyx_kernel._errors import Cancelled, OnyxError, describe
 from onyx_kernel._first_party import owner_of_command
+from onyx_kernel._host import Host
 from onyx_kernel._onyx import Onyx
 from onyx_kernel._settings.setting import checked
 
@@ -39,6 +40,12 @@ class Root(click.Group):
                     is_eager=True,
                     help="Override a setting. VALUE is JSON, or else a string.",
                 ),
+                click.Option(
+                    ["--trace"],
+                    is_flag=True,
+                    is_eager=True,
+                    help="Show on stderr which plugin did what, and how long it took.",
+                ),
             ],
         )
         click.version_option(package_name="onyx-kernel", message="onyx %(version)s")(self)
@@ -53,8 +60,14 @@ class Root(click.Group):
         return sorted(self._commands(ctx))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        command = self._commands(ctx).get(cmd_name)
-        if command is None:
+        try:
+            command = self._commands(ctx).get(cmd_name)
+        except OnyxError as error:
+            if cmd_name != doctor.name:
+                raise
+            ctx.obj = error  # Saying why Onyx cannot start is its job.
+            return doctor
+        if command is None and not ctx.resilient_parsing:
             ctx.obj._check_open()  # The command may belong to the plugin that failed to load.
             if owner := owner_of_command(cmd_name):
                 raise OnyxError(
@@ -66,7 +79,7 @@ class Root(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
-        if name and command:
+        if name and command and isinstance(ctx.obj, Onyx):
             invoke = partial(self._invoke_preceded, name, command.invoke)
             command.invoke = invoke  # type: ignore[method-assign]
         return name, command, rest
@@ -93,15 +106,21 @@ class Root(click.Group):
             return super().invoke(ctx)
 
     def _commands(self, ctx: click.Context) -> dict[str, click.Command]:
-        if ctx.obj is None:
-            overrides = ctx.params.get("settings") or {}
-            folder = ctx.params.get("folder")
-            onyx = self._build(folder if isinstance(folder, str) else ".", settings=overrides)
-            ctx.obj = ctx.with_resource(onyx)
-            _check_overrides(onyx, overrides)
-            ctx.meta["onyx.commands"] = onyx.commands()
-        commands: dict[str, click.Command] = ctx.meta["onyx.commands"]
+        if ctx.obj is None and ctx.resilient_parsing:
+            # A shell is completing a word, and any message would land in the line being typed.
+            with suppress(OnyxError, click.UsageError):
+                self._start(ctx, host=Host())
+        elif ctx.obj is None:
+            self._start(ctx, trace=Terminal().notify if ctx.params.get("trace") is True else None)
+        commands: dict[str, click.Command] = ctx.meta.get("onyx.commands", {})
         return commands
+
+    def _start(self, ctx: click.Context, **options: object) -> None:
+        overrides = ctx.params.get("settings") or {}
+        folder = given if isinstance(given := ctx.params.get("folder"), str) else "."
+        ctx.obj = onyx = ctx.with_resource(self._build(folder, settings=overrides, **options))
+        _check_overrides(onyx, overrides)
+        ctx.meta["onyx.commands"] = onyx.commands()
 
 
 def _parse_settings(ctx: click.Context, _: object, pairs: tuple[str, ...]) -> dict[str, object]:

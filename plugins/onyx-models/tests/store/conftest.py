@@ -71,7 +71,7 @@ def models(scratch, machine):
 
 
 class HubHandler(BaseHTTPRequestHandler):
-    """Redirects to storage on another origin as the real hub does, with the hash on the redirect."""
+    """Like the real hub, it redirects to another origin, with the hash on the redirect."""
 
     def do_HEAD(self):
         hub, path = self.server, unquote(urlsplit(self.path).path)

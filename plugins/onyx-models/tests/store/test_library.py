@@ -113,7 +113,7 @@ def test_use_takes_a_role_and_defaults_to_the_models_own(scratch, hub, models, a
         (["use", "x" * 5000], "There is no model"),
         (["use", "x", "--role", "embeddings"], "onyx-rag"),
         (["pull", "../../x"], "neither in the catalog"),
-        (["connect", "localhost:1"], "onyx-external"),
+        (["connect"], "onyx-external"),
     ],
 )
 def test_bad_input_gets_its_cause_and_changes_nothing(scratch, write_gguf, arguments, said):

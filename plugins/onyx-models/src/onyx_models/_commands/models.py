@@ -125,6 +125,8 @@ def use(onyx: Onyx, name: str, role: str | None, as_json: bool) -> None:
     from onyx_models._commands.tables import show_one
 
     if role == "embeddings":
+        if as_json:
+            raise click.UsageError("Leave out --json, then run `onyx embeddings list --json`.")
         _neighbours.run(onyx, "embeddings", "use", "--", name)
         return
     model = switch(onyx, name.strip(), role, ask=not as_json, lasting=is_lasting())
@@ -140,7 +142,8 @@ def remove(onyx: Onyx, name: str, as_json: bool) -> None:
     """Delete a model that Onyx downloaded, or forget a file that you added."""
     from onyx_models._store import removing
 
-    deleted = [str(path) for path in removing.remove(onyx, onyx.new_turn(), name.strip())]
+    paths = removing.remove(onyx, onyx.new_turn(), name.strip(), ask=not as_json)
+    deleted = [str(path) for path in paths]
     if as_json:
         onyx.host.show(json.dumps({"name": name, "deleted": deleted}), "json")
     else:

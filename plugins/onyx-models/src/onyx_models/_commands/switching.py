@@ -1,7 +1,6 @@
 """From a name that the user gave to a model that is here and active."""
 
 from onyx_kernel import Onyx, OnyxError
-from onyx_models import _neighbours
 from onyx_models._store import catalog, choosing, library, roles
 from onyx_models._store.catalog import CatalogModel
 from onyx_models._store.library import Installed
@@ -23,11 +22,10 @@ def switch(onyx: Onyx, name: str, role: str | None, *, ask: bool, lasting: bool)
     model = library.required(onyx, name)
     entry = library.described(model)
     role = role or entry.role
-    if role == "embeddings":
-        _neighbours.run(onyx, "embeddings", "use", "--", str(library.loadable(onyx, model)))
-        return model
-    if entry.header.role == "embeddings" or (role == "chat" and entry.header.role != "chat"):
-        raise OnyxError(f"{model.name} is made for {entry.role}, and cannot be the {role} model.")
+    if entry.header.role == "embeddings":
+        raise OnyxError(f"{model.name} is an embedder. Run `onyx embeddings use` with its path.")
+    if role == "chat" and entry.header.role != "chat":
+        raise OnyxError(f"{model.name} is made for {entry.role}: it has no chat template.")
     choosing.vetted(onyx, turn, model)
     roles.activate(onyx, model, role)
     return model

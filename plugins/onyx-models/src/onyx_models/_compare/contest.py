@@ -111,7 +111,7 @@ def _watch(entry: Entry, pieces: Iterable[str], turn: Turn) -> None:
             entry.writing_seconds = now - first
             if now >= due:
                 due = now + _STATUS_EVERY
-                line = f"{entry.label}: generating. {count:,} tokens, {now - asked:.0f} s"
+                line = f"{entry.label}: generating. Token {count:,}, {now - asked:.0f} s"
                 status.close()
                 status.enter_context(turn.host.progress(line))
     entry.seconds = time.monotonic() - asked

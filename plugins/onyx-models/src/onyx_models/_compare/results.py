@@ -61,11 +61,10 @@ def _review(onyx: Onyx, question: OpenQuestion, answered: list[Entry]) -> str | 
             _read(onyx, [by_label[label]] if label in by_label else answered)
         elif label in by_label and action == KEEP:
             _keep(onyx, question, by_label[label])
-            actions.remove(KEEP)
-            actions.remove(CHANGE)
+            break
         elif label in by_label:
             roles.activate(onyx, by_label[label].model)
-        actions.sort(key=lambda action: action != DONE)  # So that Enter now leaves.
+        actions[0], actions[-1] = DONE, READ  # Enter now leaves, and the rest keep their numbers.
     if action is None and actions[0] == READ:
         _read(onyx, answered)
     return action

@@ -13,7 +13,7 @@ from onyx_models._store.folder import ModelsFolder
 from onyx_models._store.upgrade import Upgrade
 
 
-def remove(onyx: Onyx, turn: Turn, name: str) -> list[Path]:
+def remove(onyx: Onyx, turn: Turn, name: str, *, ask: bool) -> list[Path]:
     """Returns what was deleted: nothing, for a file that was only given a name."""
     folder = ModelsFolder.of(onyx)
     if not library.find(onyx, name) and (unfinished := _abandon(onyx, turn, folder, name)):
@@ -26,7 +26,7 @@ def remove(onyx: Onyx, turn: Turn, name: str) -> list[Path]:
     for part in doomed:
         if Hashes(onyx.home, turn).of(part) != folder.sha256(part.name):
             changed = f"{part} is no longer the file that Onyx downloaded."
-            if not turn.host.confirm(f"{changed} Delete it?"):
+            if not (ask and turn.host.confirm(f"{changed} Delete it?")):
                 raise OnyxError(f"{changed} If it is only damaged, delete it yourself.")
     played = [
         setting.key
