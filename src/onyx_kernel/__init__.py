@@ -1,4 +1,4 @@
-"""The kernel. Its interface is these names, and the modules whose own have no underscore."""
+"""The kernel. Its interface is these names, and those of `hub`, `syntax`, `testing` and `vault`."""
 
 from onyx_kernel._cli.terminal import Terminal, printable
 from onyx_kernel._doors.completing import RawReply
@@ -9,7 +9,7 @@ from onyx_kernel._host import Host
 from onyx_kernel._onyx import Onyx
 from onyx_kernel._prompt import Context, Message, Prompt, Purpose, Request, Sampling, Usage
 from onyx_kernel._raw_prompt import Control, RawPrompt, Role
-from onyx_kernel._reports import Completion, Event, StatusItem
+from onyx_kernel._reports import Check, Completion, Event, StatusItem
 from onyx_kernel._settings.setting import Scope, Setting
 from onyx_kernel._storage import StoredFile, replace_file
 from onyx_kernel._suggesting import Activity, Buffer, Suggester, Suggestion
@@ -38,6 +38,7 @@ __all__ = [
     "Buffer",
     "Cancellation",
     "Cancelled",
+    "Check",
     "Completion",
     "Confinement",
     "Connection",

@@ -6,10 +6,10 @@ import copy
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
+import click
+
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator
-
-    import click
 
     from onyx_kernel._onyx import Onyx
 
@@ -51,8 +51,16 @@ def scoped_steps(onyx: Onyx, steps: Generator[str, None, None]) -> Generator[str
 
 
 def scoped_command(onyx: Onyx, command: click.Command) -> click.Command:
-    """A copy, since several `Onyx` objects share a plugin's commands."""
-    twin = copy.copy(command)
+    twin = _copied(command)
     for method in ("make_context", "invoke"):
         setattr(twin, method, scoped(onyx, getattr(twin, method)))
+    return twin
+
+
+def _copied(command: click.Command) -> click.Command:
+    """Every `Onyx` gets the same commands from a plugin, and a front end may add to its own."""
+    twin = copy.copy(command)
+    twin.params = list(command.params)
+    if isinstance(twin, click.Group):
+        twin.commands = {name: _copied(below) for name, below in twin.commands.items()}
     return twin

@@ -54,6 +54,7 @@ class Onyx:
     which installed plugins load, and `plugins` adds objects or modules by name. `python` is the
     interpreter for child processes, for hosts whose `sys.executable` is not one. `owns_process` is
     for a program that is nothing but Onyx: all of its code then acts for this one, for good.
+    `trace` is given the lines of `onyx --trace`.
     """
 
     def __init__(
@@ -67,6 +68,7 @@ class Onyx:
         plugins: Mapping[str, object] | None = None,
         python: str | None = None,
         owns_process: bool = False,
+        trace: Callable[[str], object] | None = None,
     ) -> None:
         self.folder = Path(workspace).expanduser().resolve()
         """Where Onyx was started. Paths that a user types are relative to this."""
@@ -88,18 +90,21 @@ class Onyx:
         self._replies: set[streaming.Stream] = set()
         self._loaded = False
         self._events_while_loading: list[Event] = []
+        self._trace = None
+        if trace:
+            from onyx_kernel._trace import Trace
+
+            self._trace = Trace(trace)
         if owns_process:
             _acting.own_process(self)
 
         found = discover(installed, plugins or {})
-        self._plugins = Plugins(found, self.settings[DISABLED_PLUGINS], self.scoped)
-        self.scoped(self._plugins.load)(self.settings._declare)
-        self.settings._plugins = {plugin.name for plugin in self._plugins.working()}
-        self._loaded = True
-        for event in self._events_while_loading:
-            self.emit(event)
-        for warning in self.settings._resolved().warnings:
-            self.host.notify(warning)
+        self._plugins = Plugins(found, self.settings[DISABLED_PLUGINS], self.scoped, self._trace)
+        try:
+            self._load()
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -115,6 +120,10 @@ class Onyx:
             for reply in list(self._replies):
                 with suppress(ValueError):  # Another thread is reading it, and will see it end.
                     reply.close()
+
+    def on_close(self, undo: Callable[[], object]) -> None:
+        """Have `close` call `undo`. For what a plugin sets up before there are services."""
+        self._closing.callback(undo)
 
     # The doors. The fourth is `self.workspace`.
 
@@ -233,14 +242,25 @@ class Onyx:
         enforce(answers(self, "allows_feature", (Verdict,), feature=feature), self.host)
 
     def emit(self, event: Event) -> None:
-        if self._loaded:
-            self.collect("on_event", event=event)
-        else:
+        if not self._loaded:
             self._events_while_loading.append(event)
+            return
+        if self._trace:
+            self._trace.event(event)
+        self.collect("on_event", event=event)
 
     def collect(self, hook: str, **arguments: object) -> list[Any]:
         """Call a hook of your own. Returns the answers that are not `None`; failures only warn."""
         return self._collect(hook, lambda answer: [answer], arguments)
+
+    def _load(self) -> None:
+        self.scoped(self._plugins.load)(self.settings._declare)
+        self.settings._plugins = {plugin.name for plugin in self._plugins.working()}
+        self._loaded = True
+        for event in self._events_while_loading:
+            self.emit(event)
+        for warning in self.settings._resolved().warnings:
+            self.host.notify(warning)
 
     def _gather(self, hook: str, kind: type[T], **arguments: object) -> list[T]:
         def items(answer: Any) -> list[T]:

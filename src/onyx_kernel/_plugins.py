@@ -1,18 +1,25 @@
 """Finds plugins, and calls their hooks one at a time, so that each failure has an owner."""
 
+from __future__ import annotations
+
 import inspect
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from importlib.metadata import entry_points
-from typing import Any
+from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 from attrs import define, field
 
 from onyx_kernel import hookspecs
 from onyx_kernel._errors import OnyxError, describe
+
+if TYPE_CHECKING:
+    from onyx_kernel._trace import Trace
+
+_LIMITS_THE_KERNEL = re.compile(r"onyx[-_.]+kernel[^;]*[<>=]", re.IGNORECASE)
 
 
 @define
@@ -38,15 +45,25 @@ def _short(name: str) -> str:
 def discover(only: Collection[str] | None, extra: Mapping[str, object]) -> list[Plugin]:
     points = entry_points()
     first = points.select(group="onyx.first").names
-    installed = [
-        Plugin(point.name, point.dist.version, point.load, point.dist.name, point.name in first)
-        for point in points.select(group="onyx")
-        if point.dist
-    ]
+    installed = []
+    for point in points.select(group="onyx"):
+        if point.dist and (about := point.dist.metadata):
+            load = partial(_import, point, about.get_all("Requires-Dist") or [])
+            installed.append(
+                Plugin(point.name, about["Version"], load, about["Name"], point.name in first)
+            )
     return [
         *(plugin for plugin in installed if only is None or plugin.is_among(only)),
         *(Plugin(name, "", partial(extra.__getitem__, name)) for name in extra),
     ]
+
+
+def _import(point: EntryPoint, requirements: list[str]) -> object:
+    if limits := list(filter(_LIMITS_THE_KERNEL.match, requirements)):
+        from onyx_kernel._requirement import check_kernel
+
+        check_kernel(limits)
+    return point.load()
 
 
 class Plugins:
@@ -55,8 +72,10 @@ class Plugins:
         found: list[Plugin],
         disabled: Collection[str],
         scoped: Callable[[Callable[..., Any]], Callable[..., Any]],
+        trace: Trace | None,
     ) -> None:
         self._call = scoped(_call)
+        self._timed = trace.timed if trace else lambda plugin, step, call: call
         self.all = sorted(found, key=lambda plugin: plugin.name)
         self._manager = pluggy.PluginManager("onyx")
         self._manager.add_hookspecs(hookspecs)
@@ -68,7 +87,8 @@ class Plugins:
         for first in (True, False):
             for plugin in self._round(first):
                 with self._loading(plugin):
-                    self._manager.register(plugin.load(), plugin.name)
+                    load = self._timed(plugin.name, "import", plugin.load)
+                    self._manager.register(load(), plugin.name)
             self._at_start_up(first, "register_hookspecs", self._manager.add_hookspecs)
             for plugin in self._round(first):
                 with self._loading(plugin):
@@ -84,9 +104,9 @@ class Plugins:
         found: list[pluggy.HookImpl] = getattr(self._manager.hook, hook).get_hookimpls()
         found.sort(key=lambda impl: (not impl.tryfirst, impl.trylast, impl.plugin_name))
         return [
-            (impl.plugin_name, partial(self._call, impl.function))
+            (name, self._timed(name, hook, partial(self._call, impl.function)))
             for impl in found
-            if impl.plugin_name in working
+            if (name := impl.plugin_name) in working
         ]
 
     def _round(self, first: bool) -> list[Plugin]:

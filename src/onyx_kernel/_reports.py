@@ -1,6 +1,9 @@
-"""What the kernel and plugins report: finished replies, events and status."""
+"""What the kernel and plugins report: finished replies, events, status and checks."""
+
+from typing import Literal
 
 from attrs import field, frozen
+from attrs.validators import in_
 
 from onyx_kernel._tool import ToolCall
 
@@ -41,3 +44,17 @@ class StatusItem:
 
     name: str
     text: str
+
+
+@frozen
+class Check:
+    """A line of `onyx doctor`. Unless it is `ok`, it needs a `fix`: what the user should do."""
+
+    name: str
+    state: Literal["ok", "warning", "failed"] = field(validator=in_(("ok", "warning", "failed")))
+    text: str
+    fix: str = ""
+
+    def __attrs_post_init__(self) -> None:
+        if self.state != "ok" and not self.fix:
+            raise ValueError(f"the check {self.name} gives no fix")

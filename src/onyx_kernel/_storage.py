@@ -4,7 +4,7 @@ import json
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -42,8 +42,12 @@ def replace_file(path: Path, data: bytes, *, private: bool = True) -> None:
 def locked(lock: Path) -> Iterator[None]:
     from filelock import FileLock
 
-    lock.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(lock):
+    with ExitStack() as held:
+        try:
+            lock.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(lock))
+        except OSError as error:
+            raise OnyxError(f"Could not write in {lock.parent}: {error.strerror}.") from error
         yield
 
 
@@ -57,17 +61,19 @@ class StoredFile(Generic[T]):
 
     def read(self) -> T | None:
         """The stored value, or `None` if there is no file."""
-        if not self.path.exists():
-            return None
-        import cattrs
-
         try:
-            stored = json.loads(self.path.read_bytes())
-            if stored["version"] > self.version:
-                raise OnyxError(f"{self.path} was written by a newer Onyx. Upgrade to read it.")
-            return cattrs.structure(stored, self.shape)
-        except (OSError, ValueError, LookupError, TypeError, RecursionError, ExceptionGroup) as e:
-            raise OnyxError(f"Could not read {self.path} ({e}). Mend it or move it away.") from e
+            return self._structured(json.loads(self.path.read_bytes()))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            cause = error.strerror
+        except RecursionError:
+            cause = "it is nested too deeply"
+        except (json.JSONDecodeError, UnicodeError) as error:
+            cause = f"it is not plain JSON ({error})"
+        except (ValueError, TypeError, LookupError) as error:
+            cause = str(error)
+        raise OnyxError(f"Could not read {self.path}: {cause}. Mend it or move it away.")
 
     def write(self, value: T) -> None:
         import cattrs
@@ -80,3 +86,15 @@ class StoredFile(Generic[T]):
         """Hold other processes off between a read and a write."""
         with locked(self.path.with_name(self.path.name + ".lock")):
             yield
+
+    def _structured(self, stored: object) -> T:
+        import cattrs
+
+        if not isinstance(stored, dict) or not isinstance(stored.get("version"), int | float):
+            raise ValueError('it has no number for "version", as the files that Onyx writes do')
+        if stored["version"] > self.version:
+            raise OnyxError(f"{self.path} was written by a newer Onyx. Upgrade to read it.")
+        try:
+            return cattrs.structure(stored, self.shape)
+        except ExceptionGroup as error:
+            raise ValueError(cattrs.transform_error(error)[0]) from None

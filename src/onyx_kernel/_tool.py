@@ -37,6 +37,8 @@ class Tool:
     parameters: Mapping[str, Any] = field(
         factory=lambda: {"type": "object", "properties": {}}, kw_only=True
     )
+    quiet: bool = field(default=False, kw_only=True)
+    """Its calls are not announced to the user. They are judged and logged like any other."""
 
 
 @frozen

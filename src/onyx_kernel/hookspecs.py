@@ -21,15 +21,13 @@ if TYPE_CHECKING:
     from onyx_kernel._egress import Confinement, Connection, Launch
     from onyx_kernel._onyx import Onyx
     from onyx_kernel._prompt import Prompt, Request
-    from onyx_kernel._reports import Completion, Event, StatusItem
+    from onyx_kernel._reports import Check, Completion, Event, StatusItem
     from onyx_kernel._settings.setting import Setting
     from onyx_kernel._suggesting import Suggester
     from onyx_kernel._tool import Tool, ToolCall
     from onyx_kernel._turn import Turn
     from onyx_kernel._verdict import Verdict
     from onyx_kernel.contracts import BackendOffer
-
-__all__ = ["hookimpl", "hookspec"]
 
 hookspec = pluggy.HookspecMarker("onyx")
 hookimpl = pluggy.HookimplMarker("onyx")
@@ -90,6 +88,15 @@ def on_event(onyx: Onyx, event: Event) -> None:
 @hookspec
 def status_items(onyx: Onyx) -> Iterable[StatusItem]:
     """Return pills for `onyx status` and status lines. Be quick, and contact no server."""
+
+
+@hookspec
+def run_checks(onyx: Onyx) -> Iterable[Check]:
+    """Return your lines of `onyx doctor`. Download nothing, and contact no server.
+
+    Called while the doors are closed too. Let `Refused` pass: it is shown as not checked. Any
+    other exception is shown as a failed check.
+    """
 
 
 @hookspec

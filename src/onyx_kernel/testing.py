@@ -12,6 +12,7 @@ def test_it_adds_context(tmp_path):
 import re
 from collections.abc import Collection, Generator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -148,24 +149,20 @@ class Scratch:
 
     def open(self, *plugins: object, settings: Mapping[str, object] | None = None) -> Onyx:
         """An `Onyx` with these plugins, named `plugin1` and so on. It closes with the scratch."""
-        return self._opened.enter_context(self._build(".", plugins, self.host, settings=settings))
+        onyx = self._build(plugins, ".", host=self.host, settings=settings)
+        return self._opened.enter_context(onyx)
 
     def run(
         self, *arguments: str, stdin: str | bytes | None = None, plugins: Sequence[object] = ()
     ) -> Result:
         """Run `onyx ARGUMENTS` in this process. See `exit_code`, `stdout` and `stderr`."""
-        root = Root(lambda folder, **options: self._build(folder, plugins, Terminal(), **options))
+        root = Root(partial(self._build, plugins, host=Terminal()))
         return CliRunner().invoke(root, arguments, input=stdin, catch_exceptions=False)
 
-    def _build(self, folder: str, plugins: Sequence[object], host: Host, **options: Any) -> Onyx:
+    def _build(self, plugins: Sequence[object], folder: str, **options: Any) -> Onyx:
         named = {f"plugin{number}": plugin for number, plugin in enumerate(plugins, 1)}
         if self.backend:
             named["scripted"] = self.backend
         return Onyx(
-            self.root / folder,
-            home=self.home,
-            host=host,
-            installed=self.installed,
-            plugins=named,
-            **options,
+            self.root / folder, home=self.home, installed=self.installed, plugins=named, **options
         )

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from onyx_kernel._cli.terminal import Terminal
 from onyx_kernel._errors import OnyxError
 from onyx_kernel._reports import StatusItem
 from onyx_kernel._settings.layers import nearest
@@ -28,11 +30,18 @@ def parse_value(text: str) -> Any:
         return text
 
 
-@click.command()
+def _complete_key(context: click.Context, _: object, typed: str) -> list[str]:
+    keys = (setting.key for setting in context.obj.settings._known.values())
+    return sorted(key for key in keys if key.lower().startswith(typed.lower()))
+
+
+@click.group(invoke_without_command=True)
 @_as_json
 @click.pass_obj
 def plugins(onyx: Onyx, as_json: bool) -> None:
-    """List the plugins and their hooks."""
+    """List the plugins and their hooks, or start a new one."""
+    if click.get_current_context().invoked_subcommand:
+        return
     if as_json:
         rows = [
             {"name": p.name, "version": p.version, "hooks": p.hooks, "error": p.error}
@@ -48,13 +57,53 @@ def plugins(onyx: Onyx, as_json: bool) -> None:
         )
 
 
+@plugins.command("new")
+@click.argument("name")
+@click.pass_obj
+def new_plugin(onyx: Onyx, name: str) -> None:
+    """Write a working plugin, with a test, in the new folder NAME."""
+    from onyx_kernel._cli.scaffold import create
+
+    folder = create(onyx.folder, name)
+    onyx.host.show(str(folder))
+    quoted = shlex.quote(str(folder))
+    onyx.host.notify(
+        f"Test it:     pytest {quoted}\nInstall it:  pip install --no-deps --editable {quoted}"
+    )
+
+
+@click.command()
+@_as_json
+@click.pass_obj
+def doctor(onyx: Onyx | OnyxError, as_json: bool) -> None:
+    """Check the installation, and say how to fix what is wrong."""
+    from onyx_kernel._cli.doctor import cannot_start, examine, report
+
+    if isinstance(onyx, OnyxError):
+        report(cannot_start(onyx), Terminal(), as_json)
+    else:
+        report(examine(onyx), onyx.host, as_json)
+
+
+@click.command("shell-completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
+@click.pass_obj
+def shell_completion(onyx: Onyx, shell: str) -> None:
+    """Print the script that lets a shell complete Onyx's commands."""
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer
+    onyx.host.show(completer(click.Command("onyx"), {}, "onyx", "_ONYX_COMPLETE").source())
+
+
 @click.group()
 def config() -> None:
     """Read and change settings."""
 
 
 @config.command("get")
-@click.argument("key")
+@click.argument("key", shell_complete=_complete_key)
 @click.pass_obj
 def get_setting(onyx: Onyx, key: str) -> None:
     """Print a setting's value as JSON, and say where it comes from."""
@@ -66,7 +115,7 @@ def get_setting(onyx: Onyx, key: str) -> None:
 
 
 @config.command("set")
-@click.argument("key")
+@click.argument("key", shell_complete=_complete_key)
 @click.argument("value")
 @click.option("--workspace", is_flag=True, help="Write the project's .onyx/settings.json.")
 @click.pass_obj
@@ -151,4 +200,4 @@ def kernel_status(onyx: Onyx) -> list[StatusItem]:
     return [StatusItem("ai", f"AI: {state}"), StatusItem("trust", f"Folder: {trusted}")]
 
 
-COMMANDS = (plugins, config, trust, status, ai)
+COMMANDS = (plugins, doctor, shell_completion, config, trust, status, ai)

@@ -1,4 +1,4 @@
-"""Settings files: JSON with comments, read by json5 and edited without losing a comment."""
+"""Settings files: JSON with comments, read as editors read it and edited without losing a comment."""
 
 import json
 import re
@@ -10,25 +10,47 @@ _TOKEN = re.compile(
       | "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | [{}\[\],:] | [^\s\ufeff{}\[\],:"'/]+""",
     re.VERBOSE | re.DOTALL,
 )
+# A string or comment that is never closed runs to the end, so that no text is scanned twice.
+_STRING = r'("(?:[^"\\]|\\.)*+"?)'
+_COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?\*/|(/\*.*)", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.DOTALL)
+_LONGEST_JSON5 = 16 * 1024
 
 
 def parse(text: str) -> dict[str, Any]:
     """The file's object. Raises `ValueError` with the cause."""
-    import json5
-
     try:
         # The brackets make a file with nothing but comments valid, as editors have it.
-        values = json5.loads("[" + text.lstrip("\ufeff") + "\n]", object_pairs_hook=_object)
+        values = _loads("[" + text.lstrip("\ufeff") + "\n]")
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
-    except ValueError as error:
-        raise ValueError(str(error).replace("<string>:", "line ")) from None
     match values:
         case []:
             return {}
         case [dict() as settings]:
             return settings
     raise ValueError("it must hold one JSON object")
+
+
+def _loads(text: str) -> Any:
+    """json5 takes a second for 20 KB, so it gets only short files that use its rarer syntax."""
+    plain = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
+    try:
+        return json.loads(plain, object_pairs_hook=_object)
+    except json.JSONDecodeError as error:
+        if len(text) > _LONGEST_JSON5:
+            raise ValueError(f"line {error.lineno}: {error.msg}") from None
+    import json5
+
+    try:
+        return json5.loads(text, object_pairs_hook=_object)
+    except ValueError as error:
+        raise ValueError(str(error).replace("<string>:", "line ")) from None
+
+
+def _blanked(match: re.Match[str]) -> str:
+    """What a group captured stays. The rest goes, but for its line breaks."""
+    return match[0] if match.lastindex else " " + "\n" * match[0].count("\n")
 
 
 def _object(pairs: Any) -> dict[str, Any]:

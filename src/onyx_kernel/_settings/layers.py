@@ -1,5 +1,6 @@
 """Decides each setting's value from the layers that set it. Pure: no file is read here."""
 
+import copy
 import difflib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
@@ -40,7 +41,9 @@ class Resolution:
 def resolve(
     layers: Iterable[Layer], known: Known, *, trusted: bool, plugins: Collection[str]
 ) -> Resolution:
-    result = Resolution({name: Entry(s.key, s.default, "default") for name, s in known.items()})
+    # Copies: a default belongs to its plugin's module, which every `Onyx` shares.
+    defaults = {name: Entry(s.key, copy.copy(s.default), "default") for name, s in known.items()}
+    result = Resolution(defaults)
     for layer in layers:
         for key, value in _flattened(layer.values, known):
             if setting := known.get(key.lower()):

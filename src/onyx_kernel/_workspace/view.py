@@ -78,25 +78,19 @@ class Workspace:
         return self._is_file(self.locate(path))
 
     def read(self, path: str | Path) -> str:
-        name = self.locate(path)
-        if (text := self._overlay.get(name)) is not None:
-            return text
-        if name not in self._overlay and (text := self._held(name)) is not None:
-            if len(text) > MAX_FILE_BYTES:
-                raise OnyxError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB.")
-            return text
-        if name in self._overlay or not os.path.isfile(self.root / name):
-            raise OnyxError(f"{path} is not a file in {self.root}.")
-        try:
-            with open(self.root / name, "rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise OnyxError(f"Could not read {path}: {error.strerror}.") from error
-        if len(data) > MAX_FILE_BYTES:
-            raise OnyxError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB.")
-        if b"\0" in data:
-            raise OnyxError(f"{path} is binary or UTF-16. Onyx reads UTF-8 text.")
-        return data.decode(errors="surrogateescape")
+        return self._read(self.locate(path))
+
+    def texts(self) -> Iterator[tuple[str, str]]:
+        """Each of `files` with its text, which is empty if `read` would fail.
+
+        The rules are read once, so it is several times quicker than a `read` of each.
+        """
+        for name in self.files():
+            text = ""
+            with suppress(OnyxError):
+                # A listed name has passed the rules. Only a link may be overlaid under another.
+                text = self._read(self.locate(name) if os.path.islink(self.root / name) else name)
+            yield name, text
 
     def write(self, path: str | Path, text: str) -> None:
         """Replace a file on disk atomically, keeping its mode, or create it and its folders.
@@ -190,6 +184,26 @@ class Workspace:
                     continue
                 elif not ignored and os.path.isfile(entry):
                     yield str(path), entry, False
+
+    def _read(self, name: str) -> str:
+        if (text := self._overlay.get(name)) is not None:
+            return text
+        if name not in self._overlay and (text := self._held(name)) is not None:
+            if len(text) > MAX_FILE_BYTES:
+                raise OnyxError(f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MB.")
+            return text
+        if name in self._overlay or not os.path.isfile(self.root / name):
+            raise OnyxError(f"{name} is not a file in {self.root}.")
+        try:
+            with open(self.root / name, "rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            raise OnyxError(f"Could not read {name}: {error.strerror}.") from error
+        if len(data) > MAX_FILE_BYTES:
+            raise OnyxError(f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MB.")
+        if b"\0" in data:
+            raise OnyxError(f"{name} is binary or UTF-16. Onyx reads UTF-8 text.")
+        return data.decode(errors="surrogateescape")
 
     def _is_file(self, name: str) -> bool:
         if name in self._overlay:

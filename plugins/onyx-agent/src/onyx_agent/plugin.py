@@ -21,6 +21,7 @@ from onyx_agent._worktrees import commands as worktree_commands
 from onyx_agent._worktrees.worktrees import Worktrees
 from onyx_chat import Modes
 from onyx_kernel import (
+    Check,
     Onyx,
     Prompt,
     Purpose,
@@ -96,3 +97,10 @@ def on_tool_call(onyx: Onyx, call: ToolCall, tool: Tool, turn: Turn) -> Verdict 
 @hookimpl
 def status_items(onyx: Onyx) -> list[StatusItem]:
     return [*bypass_pills(onyx), *mcp_pills(onyx)]
+
+
+@hookimpl
+def run_checks(onyx: Onyx) -> list[Check]:
+    from onyx_agent._checkup import checks
+
+    return list(checks(onyx))

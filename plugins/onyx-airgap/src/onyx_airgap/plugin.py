@@ -13,6 +13,7 @@ from onyx_airgap._log.commands import COMMANDS as LOG_COMMANDS
 from onyx_airgap._log.recording import ActivityLog
 from onyx_airgap._sanitizer import settings as sanitizer_settings
 from onyx_kernel import (
+    Check,
     Confinement,
     Connection,
     Event,
@@ -64,3 +65,10 @@ def on_event(onyx: Onyx, event: Event) -> None:
 @hookimpl
 def status_items(onyx: Onyx) -> list[StatusItem]:
     return [StatusItem("air-gap", "AIR-GAPPED")] if onyx.settings[gap_settings.AIR_GAP] else []
+
+
+@hookimpl
+def run_checks(onyx: Onyx) -> list[Check]:
+    from onyx_airgap._gap.checkup import checks
+
+    return checks(onyx)

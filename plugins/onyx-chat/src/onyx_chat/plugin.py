@@ -17,7 +17,7 @@ from onyx_chat._git import settings as git_settings
 from onyx_chat._project import commands as project_commands
 from onyx_chat._project import settings as project_settings
 from onyx_chat._project.notices import Notices
-from onyx_kernel import Onyx, Prompt, Purpose, Setting, StatusItem, Turn, hookimpl
+from onyx_kernel import Check, Onyx, Prompt, Purpose, Setting, StatusItem, Turn, hookimpl
 
 
 @hookimpl
@@ -71,3 +71,10 @@ def open_question(onyx: Onyx, question: str, turn: Turn) -> object:
 @hookimpl
 def status_items(onyx: Onyx) -> list[StatusItem]:
     return [*onyx.get(Current).mode_pills(), *changes_commands.pending_pills(onyx)]
+
+
+@hookimpl
+def run_checks(onyx: Onyx) -> list[Check]:
+    from onyx_chat._git.checkup import checks
+
+    return list(checks(onyx))

@@ -9,7 +9,7 @@ from onyx_external._address import parse_address
 from onyx_external._commands import external
 from onyx_external._known import KnownServers
 from onyx_external._settings import CONTEXT_SIZE, MODEL, ROLE_MODELS, URL
-from onyx_kernel import BackendOffer, Onyx, Setting, StatusItem, hookimpl
+from onyx_kernel import BackendOffer, Check, Onyx, Setting, StatusItem, hookimpl
 
 
 @hookimpl
@@ -41,3 +41,10 @@ def status_items(onyx: Onyx) -> list[StatusItem]:
         return []
     model = f" ({name})" if (name := onyx.settings[MODEL]) else ""
     return [StatusItem("external", f"Server: {parse_address(url).root}{model}")]
+
+
+@hookimpl
+def run_checks(onyx: Onyx) -> list[Check]:
+    from onyx_external._checkup import checks
+
+    return checks(onyx)

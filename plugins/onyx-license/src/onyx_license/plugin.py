@@ -1,11 +1,12 @@
 """Licensing: gates Pro features once a distributor has named an issuer, and issues licences."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from onyx_kernel import Onyx, Setting, StatusItem, Verdict, hookimpl
+from onyx_kernel import Check, Onyx, Setting, StatusItem, Verdict, hookimpl
 from onyx_license._client import gate
 from onyx_license._client.commands import license_, shortcuts
 from onyx_license._client.renewal import Renewal
@@ -25,8 +26,9 @@ def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
 
 @hookimpl
 def register_commands() -> list[click.Command]:
-    license_.add_command(issuer)
-    return [license_, *shortcuts()]
+    group = copy.copy(license_)
+    group.commands = {**license_.commands, "issuer": issuer}
+    return [group, *shortcuts()]
 
 
 @hookimpl
@@ -37,3 +39,10 @@ def allows_feature(onyx: Onyx, feature: str) -> Verdict | None:
 @hookimpl
 def status_items(onyx: Onyx) -> list[StatusItem]:
     return gate.tier_pill(onyx)
+
+
+@hookimpl
+def run_checks(onyx: Onyx) -> list[Check]:
+    from onyx_license._client.checkup import checks
+
+    return checks(onyx)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from onyx_kernel import Onyx, Prompt, Purpose, Retriever, Setting, StatusItem, hookimpl
+from onyx_kernel import Check, Onyx, Prompt, Purpose, Retriever, Setting, StatusItem, hookimpl
 from onyx_rag import _settings
 from onyx_rag._commands import COMMANDS
 from onyx_rag._embedding.commands import embeddings
@@ -42,3 +42,10 @@ def on_prompt(onyx: Onyx, prompt: Prompt) -> None:
 def status_items(onyx: Onyx) -> list[StatusItem]:
     state = onyx.get(Parts).snapshot.summary() if onyx.settings[_settings.ENABLED] else "off"
     return [StatusItem("index", f"Index: {state}")]
+
+
+@hookimpl
+def run_checks(onyx: Onyx) -> list[Check]:
+    from onyx_rag._embedding.checkup import checks
+
+    return checks(onyx)

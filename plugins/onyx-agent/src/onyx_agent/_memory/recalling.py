@@ -20,6 +20,7 @@ def memory_tools(onyx: Onyx) -> list[Tool]:
             partial(_read, onyx),
             effect=Effect.READ,
             parameters=strings("filename"),
+            quiet=True,
         ),
         Tool(
             "writeMemory",
@@ -27,6 +28,7 @@ def memory_tools(onyx: Onyx) -> list[Tool]:
             partial(_write, onyx),
             effect=Effect.WRITE,
             parameters=strings("filename", "type", "body"),
+            quiet=True,
         ),
     ]
 

@@ -1,23 +1,31 @@
 """Layer two: an audit hook, for Python code that skips the door.
 
 Python cannot remove an audit hook, so there is one for the whole process. It asks the kernel whom
-the running code acts for, and holds every `Onyx` weakly.
+the running code acts for, and holds every `Onyx` weakly. The methods that it wraps are put back
+once nothing needs them.
 """
 
 import socket
 import sys
 import threading
 from collections.abc import Callable
-from functools import cache, wraps
+from contextlib import suppress
+from contextvars import Context
+from functools import cache, partial, wraps
 from typing import Any
-from weakref import ReferenceType, WeakKeyDictionary, ref
+from weakref import ReferenceType, WeakKeyDictionary, WeakSet, ref
 
 from onyx_airgap._gap.watch import Watch
-from onyx_kernel import Launch, Onyx
+from onyx_airgap._gap.wrapping import Wrappers
+from onyx_kernel import Launch, Onyx, OnyxError
 
 _watches: WeakKeyDictionary[Onyx, Watch] = WeakKeyDictionary()
 _threads: WeakKeyDictionary[threading.Thread, ReferenceType[Onyx]] = WeakKeyDictionary()
+_open: WeakSet[Onyx] = WeakSet()
+_wrappers = Wrappers()
+_changing = threading.Lock()
 
+_ENDING_SECONDS = 0.1
 _CHECKS: dict[str, Callable[..., None]] = {
     "socket.connect": Watch.send,
     "socket.sendto": Watch.send,
@@ -42,17 +50,42 @@ _ADDRESSED = {"connect": 1, "connect_ex": 1, "bind": 1, "sendto": 2, "sendmsg": 
 def start_watching() -> None:
     """Watch the code that acts for the current `Onyx`, for as long as that exists."""
     if onyx := Onyx.current():
-        _install()
-        _watches[onyx] = Watch(onyx)
+        with _changing:
+            _add_hook()
+            _wrappers.wrap(threading.Thread, "start", _inheriting)
+            for name, arguments in _ADDRESSED.items():
+                _wrappers.wrap(socket.socket, name, partial(_checked_early, addressed=arguments))
+            _watches[onyx] = Watch(onyx)
+            _open.add(onyx)
+        onyx.on_close(partial(_put_back, onyx))
 
 
 @cache
-def _install() -> None:
+def _add_hook() -> None:
     sys.addaudithook(_hook)
-    threading.Thread.start = _inheriting(threading.Thread.start)  # type: ignore[method-assign]
-    for name, arguments in _ADDRESSED.items():
-        if method := getattr(socket.socket, name, None):
-            setattr(socket.socket, name, _checked_early(method, arguments))
+
+
+def _put_back(closed: Onyx) -> None:
+    """Not while code may still run under the air gap, as a thread that outlives `close` does."""
+    _open.discard(closed)
+    owns_the_process = Context().run(Onyx.current) is not None
+    if _open or owns_the_process or any(map(_lingers, threading.enumerate())):
+        return
+    with _changing:
+        if not _open:  # Another may have opened meanwhile.
+            _wrappers.put_back()
+
+
+def _lingers(thread: threading.Thread) -> bool:
+    starter = _threads.get(thread)
+    if not (onyx := starter and starter()) or (watch := _watches.get(onyx)) is None:
+        return False
+    with suppress(OnyxError):  # Settings that cannot be read may hold the air gap.
+        if not watch.is_on:
+            return False
+    with suppress(RuntimeError):  # It is this thread, or has yet to start.
+        thread.join(_ENDING_SECONDS)
+    return thread in threading.enumerate()
 
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:

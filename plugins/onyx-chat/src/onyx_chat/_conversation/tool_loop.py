@@ -22,8 +22,6 @@ from onyx_kernel import (
     Turn,
 )
 
-_UNANNOUNCED = ("readMemory", "writeMemory")
-
 
 @define
 class ToolLoop:
@@ -80,7 +78,8 @@ class ToolLoop:
 
     def _result(self, call: ToolCall) -> Message:
         turn = self._fresh_turn()
-        audience = Host() if call.name in _UNANNOUNCED else turn.host
+        quiet = [tool.name for tool in self.requests[-1].prompt.tools if tool.quiet]
+        audience = Host() if call.name in quiet else turn.host
         audience.tool_started(call)
         result = self._onyx.call_tool(call, turn)
         self.calls.append((call, result))
