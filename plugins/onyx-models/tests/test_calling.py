@@ -140,6 +140,18 @@ def test_a_model_that_picks_at_random_still_makes_a_valid_call(formats, name, sc
     jsonschema.validate(message["call"]["arguments"], schema)
 
 
+@pytest.mark.parametrize("name", SOURCES)
+def test_a_call_is_held_to_the_schema_of_the_tool_that_it_names(formats, name):
+    matchers, template = formats[name]
+    others = [
+        {"function": {"name": other, "parameters": {"required": ["x"]}}}
+        for other in ("ed", "edit_all", 'e"é')
+    ]
+    reply, arguments = Reply(matchers, [*others, *offer(EDIT)]), {"path": "a", "content": "b"}
+    said = feed(reply, matchers, spelled(template, arguments))
+    assert said == [{"call": {"name": "edit", "arguments": arguments}}]
+
+
 def test_text_around_calls_is_kept_and_a_false_start_is_text(formats):
     matchers, template = formats["json"]
     call = spelled(template, {"path": "a", "content": "b"})

@@ -29,6 +29,7 @@ OTHERS = [
     tool("edit_file", "path", "old", "new"),
     tool("list_dir", "path"),
     tool("search", "query"),
+    tool("shell", "command"),
 ]
 ASKED = [{"role": "system", "content": "Rules"}, {"role": "user", "content": "Fix a.py."}]
 
@@ -41,6 +42,14 @@ def test_a_later_prompt_starts_with_the_earlier_one_but_for_its_reminder():
     assert last["content"] == later[len(before)]["content"] + "\n\nFix a.py."
 
 
+@pytest.mark.parametrize(("result", "again"), [("write_file failed: No.", True), ("Done.", False)])
+def test_the_request_is_repeated_after_a_change_only_if_it_failed(result, again):
+    call = {"function": {"name": "write_file", "arguments": {"path": "a.py", "content": ""}}}
+    called = {"role": "assistant", "content": "", "tool_calls": [call]}
+    turns = as_plain_turns([*ASKED, called, {"role": "tool", "content": result}], offered(WRITE))
+    assert turns[-1]["content"].endswith("Fix a.py.") is again
+
+
 def test_a_file_cannot_close_the_block_that_holds_it():
     *_, result = as_plain_turns([*ASKED, *reading("a.md", "```\nx\n```\n")], [])
     assert result == {"role": "user", "content": "a.md:\n````\n```\nx\n```\n````"}
@@ -48,7 +57,7 @@ def test_a_file_cannot_close_the_block_that_holds_it():
 
 @pytest.mark.parametrize(
     ("tools", "unseen"),
-    [([READ, *OTHERS, *OTHERS], "write_file"), ([tool("read_file", "uri"), WRITE], "NOTICE")],
+    [([READ, *OTHERS, tool("other")], "write_file"), ([tool("read_file", "uri"), WRITE], "NOTICE")],
 )
 def test_no_example_shows_a_call_that_cannot_be_made(tools, unseen):
     assert unseen not in str(as_plain_turns(ASKED, offered(*tools)))

@@ -4,9 +4,11 @@ from onyx_models._engine.calling import schemas
 from onyx_models._engine.calling.formats import Json
 
 # The window keeps room for each tool as JSON. What the short list saves pays for the examples.
-_TOOLS_THAT_PAY_FOR_ALL = 5
+_TOOLS_THAT_PAY_FOR_ALL = 6
 _SIZES = "WIDTH = 80\nHEIGHT = 24\nDEPTH = 8\n"
 _AREA = "def area(w, h):\n    return w + h\n"
+# Shown some lines of a file, a model should still read it before it writes.
+_EXCERPT = f"geometry.py, lines 1-2:\n```\n{_AREA}```\n\n"
 
 
 def examples_for(tools: list[Json]) -> list[list[Json]]:
@@ -24,7 +26,9 @@ def examples_for(tools: list[Json]) -> list[list[Json]]:
     return [
         _changing("Set HEIGHT to 30 in screen.py.", "screen.py", _SIZES, "24", "30"),
         question,
-        _changing("area in geometry.py should multiply.", "geometry.py", _AREA, "+", "*"),
+        _changing(
+            f"{_EXCERPT}area in geometry.py should multiply.", "geometry.py", _AREA, "+", "*"
+        ),
     ]
 
 
