@@ -192,3 +192,54 @@ def test_the_hook_keeps_no_closed_onyx_alive(scratch):
     del onyx
     gc.collect()
     assert gone() is None
+
+
+def methods():
+    return dict(vars(threading.Thread)), dict(vars(socket.socket))
+
+
+@pytest.fixture
+def unwrapped(scratch, layers):
+    """The methods as Python has them. A thread of an earlier test may have held them wrapped."""
+    gc.collect()
+    scratch.open(layers("audit hook")).close()
+    assert "connect" not in vars(socket.socket)
+    return methods()
+
+
+def test_closing_the_last_onyx_puts_the_methods_back(scratch, layers, unwrapped, island):
+    first, last = (scratch.open(layers("audit hook"), settings=ON) for _ in range(2))
+    first.close()
+    with pytest.raises(Refused):
+        last.scoped(LOOK_UPS["connect by name"])()
+    last.close()
+    assert methods() == unwrapped
+    with pytest.raises(Refused):
+        last.scoped(connect)()
+    assert not island.heard()
+
+
+def test_a_thread_that_outlives_close_is_still_covered(scratch, gap, unwrapped, island):
+    closed = threading.Event()
+
+    def late():
+        closed.wait()
+        with suppress(OSError):
+            LOOK_UPS["connect by name"]()
+
+    onyx, thread = scratch.open(gap, settings=ON), threading.Thread(target=late)
+    onyx.scoped(thread.start)()
+    onyx.close()
+    closed.set()
+    thread.join()
+    assert not island.heard()
+    assert gap.blocks
+
+
+def test_the_hosts_own_wrapper_is_not_undone(scratch, gap, unwrapped, monkeypatch):
+    monkeypatch.setattr(threading.Thread, "start", threading.Thread.start)
+    onyx = scratch.open(gap)
+    ours = threading.Thread.start
+    threading.Thread.start = theirs = lambda thread: ours(thread)
+    onyx.close()
+    assert threading.Thread.start is theirs

@@ -7,6 +7,7 @@ import click
 
 from onyx_kernel import (
     BackendOffer,
+    Check,
     GgufEmbedder,
     Onyx,
     Prompt,
@@ -67,3 +68,10 @@ def on_prompt(onyx: Onyx, prompt: Prompt) -> None:
 def status_items(onyx: Onyx) -> list[StatusItem]:
     model = StatusItem("local-model", f"Local model: {model_label(onyx)}")
     return [model, *onyx.get(Upgrade).pills()]
+
+
+@hookimpl
+def run_checks(onyx: Onyx) -> list[Check]:
+    from onyx_models._checkup import checks
+
+    return list(checks(onyx))
