@@ -125,8 +125,11 @@ class LlamaVimSide:
         prefix = "".join(f"{text}\n" for text in above[-_LINES_BEFORE:])
         suffix = "\n".join(buffer.text[buffer.cursor :].split("\n")[: _LINES_AFTER + 1]) + "\n"
         middle = line if line.strip() else ""
+        # `--cache-reuse` finds a window that has slid only if its first token is in the cache, and
+        # a tokenizer may join an indent to the line ends before it. So those are sent too.
+        dropped = "".join(f"{text}\n" for text in above[:-_LINES_BEFORE])
         request: dict[str, object] = {
-            "prompt": prefix + middle,
+            "prompt": dropped[len(dropped.rstrip()) :] + prefix + middle,
             "n_predict": 128,
             "n_indent": len(middle) - len(middle.lstrip()),
             "t_max_predict_ms": milliseconds,
