@@ -1,0 +1,198 @@
+"""Each package, built and installed by plain pip outside the checkout, with only what it declares.
+
+pip is given no index. Other people's packages are linked in from this environment, so nothing is
+downloaded or compiled, and an Onyx package that a command fails to name is an error.
+"""
+
+import ast
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+import venv
+from importlib.metadata import distribution, packages_distributions
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+from hatchling.builders.wheel import WheelBuilder
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).parent.parent
+FOLDERS = {"onyx-kernel": ROOT} | {path.name: path for path in sorted(ROOT.glob("plugins/onyx-*"))}
+PROJECTS = {
+    name: tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+    for name, folder in FOLDERS.items()
+}
+SMALLEST = ["onyx-kernel", "onyx-chat", "onyx-external"]
+# One is a program, and the other needs the `server` extra.
+NOT_IMPORTED = {"onyx_kernel.__main__", "onyx_license._issuer.web"}
+each_package = pytest.mark.parametrize("name", FOLDERS)
+
+# For each package, a command that needs no model, and some of what it prints.
+TRIALS = {
+    "onyx-kernel": ("config list", "onyx.plugins.disabled"),
+    "onyx-agent": ("permissions check Shell(pwd)", "allow"),
+    "onyx-airgap": ("log export audit.pdf", "audit.pdf"),
+    "onyx-chat": ("primer", "def total"),
+    "onyx-editor": ("lsp --help", "Usage"),
+    "onyx-external": ("-s onyxcode.ai.external.url=localhost:1 status", "Server:"),
+    "onyx-fim": ("status", "Completion:"),
+    "onyx-license": ("license issuer init shop --url https://shop.example", "issuer.json"),
+    "onyx-models": ("models browse", "smollm2"),
+    "onyx-rag": ("search total", "new.py"),
+    "onyx-sandbox": ("doctor", "sandbox"),
+    "onyx-zeta": ("next-edit new.py:1:10 --before old.py", "+total()"),
+}
+
+
+def needed(name):
+    """The package and all that it requires, directly or not."""
+    found, waiting = set(), [(name, "")]
+    while waiting:
+        name, extra = wanted = waiting.pop()
+        if wanted in found:
+            continue
+        found.add(wanted)
+        if project := PROJECTS.get(name):
+            lines = project["optional-dependencies"][extra] if extra else project["dependencies"]
+        else:
+            lines = distribution(name).requires or []
+        for other in map(Requirement, lines):
+            if not other.marker or other.marker.evaluate({"extra": extra}):
+                waiting += [(canonicalize_name(other.name), e) for e in ("", *other.extras)]
+    return {name for name, _ in found}
+
+
+def sources(name):
+    files = (FOLDERS[name] / "src").rglob("*")
+    return [path for path in files if path.is_file() and "__pycache__" not in path.parts]
+
+
+class Installation:
+    def __init__(self, scratch, packages):
+        self.project, self.folder = scratch.root, scratch.root.parent / "venv"
+        venv.create(self.folder, symlinks=True)
+        (site,) = self.folder.glob("lib/*/site-packages")
+        for other in map(distribution, packages - set(FOLDERS)):
+            for top in {file.parts[0] for file in other.files} - {"..", "__pycache__"}:
+                if not (site / top).exists():
+                    (site / top).symlink_to(other.locate_file(top))
+
+    def pip(self, *arguments):
+        pip = [sys.executable, "-m", "pip", "--isolated", "--python", self.folder, "install"]
+        self._finish(*pip, "--no-index", "--no-build-isolation", "--no-compile", *arguments)
+
+    def run(self, program, *arguments, status=0):
+        return self._finish(self.folder / "bin" / program, *arguments, status=status)
+
+    def plugins(self):
+        return {plugin["name"] for plugin in json.loads(self.run("onyx", "plugins", "--json"))}
+
+    def _finish(self, *argv, status=0):
+        env = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+        ran = subprocess.run(
+            argv, cwd=self.project, env=env, input="", capture_output=True, text=True
+        )
+        assert ran.returncode == status, ran.stdout + ran.stderr
+        return ran.stdout + ran.stderr
+
+
+@pytest.fixture(scope="module")
+def wheels(tmp_path_factory):
+    built = str(tmp_path_factory.mktemp("wheels"))
+    return {
+        name: next(WheelBuilder(str(folder)).build(directory=built, versions=["standard"]))
+        for name, folder in FOLDERS.items()
+    }
+
+
+@each_package
+def test_a_wheel_holds_its_code_data_types_and_licence_and_nothing_else(wheels, name):
+    with ZipFile(wheels[name]) as wheel:
+        held = wheel.namelist()
+        (licence,) = [wheel.read(file) for file in held if file.endswith("/licenses/LICENSE")]
+    code = {path.relative_to(FOLDERS[name] / "src").as_posix() for path in sources(name)}
+    assert {file for file in held if ".dist-info/" not in file} == code
+    assert f"{name.replace('-', '_')}/py.typed" in code
+    assert licence == (ROOT / "LICENSE").read_bytes()
+
+
+def test_a_package_declares_exactly_what_it_imports():
+    owners = packages_distributions()
+    for name, project in PROJECTS.items():
+        trees = [ast.parse(path.read_bytes()) for path in sources(name) if path.suffix == ".py"]
+        nodes = [node for tree in trees for node in ast.walk(tree)]
+        modules = [a.name for n in nodes if isinstance(n, ast.Import) for a in n.names]
+        modules += [n.module for n in nodes if isinstance(n, ast.ImportFrom) and not n.level]
+        tops = {module.split(".")[0] for module in modules} - sys.stdlib_module_names
+        imported = {canonicalize_name(owners.get(top, [top])[0]) for top in tops} - {name}
+        groups = [project["dependencies"], *project.get("optional-dependencies", {}).values()]
+        declared = {canonicalize_name(Requirement(line).name) for g in groups for line in g}
+        assert imported - declared == set(), name
+        # The sandbox is reached through a hook, and a grammar is imported by its name.
+        for unused in declared - imported:
+            assert re.match("onyx-sandbox|tree-sitter-", unused), name
+
+
+@each_package
+def test_a_package_works_with_only_its_declared_dependencies(scratch, wheels, name):
+    packages = needed(name)
+    installation = Installation(scratch, packages)
+    installation.pip(*(wheels[own] for own in FOLDERS if own in packages))
+
+    paths = [path.relative_to(FOLDERS[name] / "src") for path in sources(name)]
+    modules = [".".join(p.with_suffix("").parts) for p in paths if p.suffix == ".py"]
+    importable = [m.removesuffix(".__init__") for m in modules if m not in NOT_IMPORTED]
+    installation.run("python", "-c", f"import {', '.join(importable)}")
+
+    (scratch.root / "old.py").write_text("def count():\n    return 1\ncount()\n")
+    (scratch.root / "new.py").write_text("def total():\n    return 1\ncount()\n")
+    command, expected = TRIALS[name]
+    assert expected in installation.run("onyx", *command.split())
+
+
+@pytest.mark.parametrize("route", ["path", "git"])
+def test_the_smallest_set_installs_from_its_sources(scratch, tmp_path, program, route):
+    clone = tmp_path / "clone"
+    for name in SMALLEST:
+        extras = [FOLDERS[name] / file for file in ("pyproject.toml", "README.md", "LICENSE")]
+        for file in [*sources(name), *extras]:
+            (clone / file.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, clone / file.relative_to(ROOT))
+    places = [FOLDERS[name].relative_to(ROOT) for name in SMALLEST]
+    if route == "git":
+        git = [program("git"), "-C", clone, "-c", "user.name=A", "-c", "user.email=a@example.com"]
+        for step in ("init", "add .", "commit -m Start"):
+            subprocess.run([*git, *step.split()], check=True, capture_output=True)
+        url = f"git+{clone.as_uri()}"
+        named = [url, *(f"{url}#subdirectory={place}" for place in places[1:])]
+    else:
+        named = [clone / place for place in places]
+
+    installation = Installation(scratch, set().union(*map(needed, [*SMALLEST, "hatchling"])))
+    installation.pip(*named)
+    shutil.rmtree(clone)
+    assert installation.plugins() == {"onyx-chat", "onyx-external"}
+    assert "needs the plugin onyx-rag" in installation.run("onyx", "index", status=1)
+
+
+def test_no_documented_command_asks_an_index_for_an_onyx_package():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("*/*/README.md")]
+    text = "\n".join(page.read_text() for page in pages).replace("\\\n", " ")
+    commands = re.findall(r"\b(?:pipx?|uv tool) (?:install|wheel) ([^`|\n]*)", text)
+    assert commands
+    for command in commands:
+        words = [word.strip("'\"") for word in command.split(" #")[0].split()]
+        assert not any(re.match(r"onyx\b", word) for word in words), command
+        named = set(re.findall(r"plugins/(onyx-\w+)", command))
+        if "./plugins/*" in words:
+            named |= set(FOLDERS) - {"onyx-kernel"}
+        if any(re.fullmatch(r"\.(\[.*\])?|git\+[^#]*", word) for word in words):
+            named.add("onyx-kernel")
+        if "--no-deps" not in words:
+            assert set().union(*map(needed, named)) & set(FOLDERS) == named, command
