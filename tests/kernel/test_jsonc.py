@@ -1,5 +1,6 @@
 import json
 
+import json5
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,3 +49,16 @@ def test_an_edit_changes_one_value_and_keeps_every_comment(text, key, value):
 )
 def test_an_edit_keeps_the_files_own_style(before, after):
     assert with_value(before, "k", 2) == after
+
+
+@given(files())
+def test_the_quick_reading_agrees_with_json5(text):
+    assert parse(text) == json5.loads(text.lstrip("\ufeff"))
+
+
+@pytest.mark.parametrize(
+    "mistake", ["/* " * 80_000, '"' + '\\"' * 120_000, "{" + " ," * 120_000], ids=len
+)
+def test_a_long_file_with_a_mistake_is_refused_by_its_line(mistake):
+    with pytest.raises(ValueError, match="line 3"):
+        parse("/* One\ntwo */\n" + mistake)

@@ -1,4 +1,4 @@
-"""Settings files: JSON with comments, read as editors read it and edited without losing a comment."""
+"""Settings files: JSON with comments, edited without losing a comment."""
 
 import json
 import re

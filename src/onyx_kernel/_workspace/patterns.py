@@ -37,8 +37,11 @@ _MOST_DOUBLE_STARS = 4
 
 
 def _folded(text: str) -> str:
-    """On macOS and Windows `.ENV` opens `.env`, and an accent may be spelt in two ways."""
-    return normalize("NFC", text).lower()
+    """On macOS and Windows `.ENV` opens `.env`, and an accent may be spelt in two ways.
+
+    A pattern that was pasted from a web page may have no-break spaces.
+    """
+    return normalize("NFC", text).lower().replace("\xa0", " ")
 
 
 @lru_cache(maxsize=256)

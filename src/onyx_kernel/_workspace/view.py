@@ -88,8 +88,9 @@ class Workspace:
         for name in self.files():
             text = ""
             with suppress(OnyxError):
-                # A listed name has passed the rules. Only a link may be overlaid under another.
-                text = self._read(self.locate(name) if os.path.islink(self.root / name) else name)
+                # A listed name has passed the rules, but a link may lead elsewhere by now.
+                is_real = os.path.realpath(self.root / name) == str(self.root / name)
+                text = self._read(name) if is_real else self.read(name)
             yield name, text
 
     def write(self, path: str | Path, text: str) -> None:

@@ -13,7 +13,7 @@ from onyx_agent._worktrees.worktrees import Worktree, Worktrees
 from onyx_kernel import Host, Onyx, OnyxError, StatusItem, Turn, Workspace
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
 
 class SessionModes:
@@ -53,6 +53,11 @@ class SessionModes:
                     f" untouched until `worktree apply {place.id}`."
                 )
             yield turn
+
+    def readable(self, turn: Turn) -> Callable[[str], bool]:
+        from onyx_agent._permissions.unreadable import readable
+
+        return readable(self._onyx, turn)
 
     def pill(self, session: str | None) -> StatusItem:
         mode, place = self.mode(session), self._worktree(session)

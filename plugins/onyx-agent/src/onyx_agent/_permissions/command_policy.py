@@ -13,7 +13,7 @@ from onyx_agent._permissions.policy import Matcher, Policy, strictest
 from onyx_agent._permissions.read_only import paths_read_by
 from onyx_agent._permissions.rules import Kind
 from onyx_agent._permissions.wrappers import parts_of
-from onyx_agent._tools.protected import is_protected
+from onyx_agent._tools.protected import is_protected_by_any_name
 from onyx_kernel import Verdict
 
 LONGEST_LINE = 20_000
@@ -111,7 +111,7 @@ class _Judge:
         is_inside = self._workspace.is_visible(path)
         if kind is Kind.READ and is_inside:
             return self._policy.read(str(path))
-        if kind is Kind.WRITE and is_inside and is_protected(self._workspace.locate(path)):
+        if kind is Kind.WRITE and is_inside and self._is_protected(path):
             return Verdict("deny", f"{redirection.target} is protected. Change it with edit_file.")
         if kind is Kind.WRITE and self._policy.mode is Mode.AUTO and self._leaves_worktree(path):
             return Verdict("deny", f"{redirection.target} is outside the worktree.")
@@ -120,6 +120,9 @@ class _Judge:
             or self._whole_line_allowance
             or self._policy.question(f"{kind.value}({redirection.target})")
         )
+
+    def _is_protected(self, path: Path) -> bool:
+        return is_protected_by_any_name(self._workspace.root, self._workspace.locate(path))
 
     def _closed(self, kind: Kind, path: Path) -> Verdict | None:
         real = Path(os.path.realpath(path))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from onyx_agent._permissions.rulebook import VERSION, Rulebook, document
 from onyx_agent._permissions.rules import Rule
-from onyx_kernel import Onyx, OnyxError, replace_file
+from onyx_kernel import Onyx, OnyxError, StoredFile, replace_file
 
 SHARED = ".onyx/permissions.json"
 LOCAL = ".onyx/permissions.local.json"
@@ -42,12 +42,9 @@ def create_starter(onyx: Onyx) -> None:
 
 
 def save_allowance(onyx: Onyx, file: str, rules: Sequence[Rule]) -> None:
-    from filelock import FileLock
-
     from onyx_agent._worktrees.exclude import exclude_from_git
 
-    onyx.project_home.mkdir(parents=True, exist_ok=True)
-    with FileLock(onyx.project_home / "permissions.lock"):
+    with StoredFile(onyx.project_home / "permissions", dict).locked():
         if problems := read_rules(onyx).problems:
             raise OnyxError(problems[0])
         top = {"version": VERSION, **document(_read(onyx.workspace.root / file))}

@@ -66,6 +66,8 @@ def may_restrict_command(pattern: str, command: Command) -> bool:
 
 @lru_cache(maxsize=4096)
 def _forms(pattern: str, widely: bool) -> tuple[str, ...]:
+    if widely:
+        pattern = pattern.replace("\xa0", " ")  # As pasted from a web page.
     marked = _WILDCARD.sub(_STAR, pattern).replace(r"\*", "*")
     if marked.endswith((f":{_STAR}", f" {_STAR}")):
         prefix = _normal(marked[:-2])
@@ -125,7 +127,7 @@ def covers_path(pattern: str, path: PurePath, root: PurePath, *, widely: bool) -
 def _glob(names: Sequence[str], parts: Sequence[str], widely: bool) -> bool:
     if widely:
         # Some disks ignore letter case. And to close a folder is to close what is in it.
-        names, parts = ([normalize("NFC", t).lower() for t in texts] for texts in (names, parts))
+        names, parts = ([normalize("NFKC", t).lower() for t in texts] for texts in (names, parts))
         names = names if names[-1:] == ["*"] else [*names, "**"]
     reached = {0}
     for name in names:

@@ -14,7 +14,7 @@ from onyx_agent._permissions.files import read_rules
 from onyx_agent._permissions.patterns import covers_path
 from onyx_agent._permissions.rulebook import Rulebook
 from onyx_agent._permissions.rules import Kind, Rule
-from onyx_agent._tools.protected import is_protected
+from onyx_agent._tools.protected import is_protected_by_any_name
 from onyx_kernel import Onyx, Refused, Setting, Turn, Verdict
 
 Matcher = Callable[[Rule], bool]
@@ -66,7 +66,7 @@ class Policy:
         """By a tool that stages what must be reviewed."""
         if refusal := self.hiding(path) or self.path_restriction(Kind.WRITE, path):
             return refusal
-        if is_protected(self.turn.workspace.locate(path)):
+        if is_protected_by_any_name(self.turn.workspace.root, self.turn.workspace.locate(path)):
             return STAGED
         if allowed := self.bypass() or self.path_allowance(Kind.WRITE, path):
             return allowed

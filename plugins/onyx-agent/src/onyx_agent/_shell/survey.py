@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import Factory, define
 
-from onyx_agent._tools.protected import is_protected
+from onyx_agent._tools.protected import protection
 from onyx_agent._worktrees.layout import FOLDER
 from onyx_kernel import Workspace
 
@@ -23,7 +23,7 @@ class Survey:
 
     def add(self, view: Workspace, is_readable: Callable[[str], bool]) -> None:
         """Worktrees inside it are surveyed too, each from its own root."""
-        is_hidden = view.hider()
+        is_hidden, is_protected = view.hider(), protection(view.root)
         self.read_only.append(view.root / ".onyx")
         folders = [""]
         for folder in folders:

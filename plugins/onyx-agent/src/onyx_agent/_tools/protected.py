@@ -1,6 +1,7 @@
 """The files that decide what Onyx or an editor may do. A change to one always waits for a Keep."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from onyx_chat import Change
@@ -15,8 +16,21 @@ def is_protected(path: str) -> bool:
 
 def is_protected_by_any_name(root: Path, path: str) -> bool:
     """Also the file that a protected name leads to, when that name or its folder is a link."""
-    file, places = root / path, [root / place for place in _PLACES]
+    return protection(root)(path)
+
+
+def protection(root: Path) -> Callable[[str], bool]:
+    """`is_protected_by_any_name`, for many paths: the links are looked for once."""
+    places = [root / place for place in _PLACES]
     links = filter(os.path.islink, [*places, *(p for place in places for p in place.glob("*"))])
-    targets = ((link, os.path.realpath(link)) for link in links)
-    names = (link / file.relative_to(real) for link, real in targets if file.is_relative_to(real))
-    return any(is_protected(name.relative_to(root).as_posix()) for name in (file, *names))
+    targets = {link.relative_to(root): os.path.realpath(link) for link in links}
+
+    def covers(path: str) -> bool:
+        others = (
+            link / (root / path).relative_to(real)
+            for link, real in targets.items()
+            if (root / path).is_relative_to(real)
+        )
+        return is_protected(path) or any(is_protected(name.as_posix()) for name in others)
+
+    return covers

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from onyx_agent._permissions.judging import readable
 from onyx_agent._tools.arguments import line_argument, text_argument
+from onyx_agent._tools.key_rows import without_key_rows
 from onyx_agent._tools.pending import pending_view
 from onyx_kernel import Onyx, OnyxError, ToolCall, Turn, Workspace
 
@@ -30,7 +31,7 @@ def page(text: str, start: int) -> str:
     """onyx-chat knows the closing note, and lets no file that was read in part be replaced."""
     if start == 1 and len(text) <= MOST_CHARACTERS:
         return text
-    lines = re.findall(r"[^\n]*\n|[^\n]+", text)
+    lines = re.findall(r"[^\n]*\n|[^\n]+", without_key_rows(text))
     if start > len(lines):
         raise OnyxError(f"The file has only {len(lines)} lines.")
     count = sum(size <= MOST_CHARACTERS for size in accumulate(map(len, lines[start - 1 :])))

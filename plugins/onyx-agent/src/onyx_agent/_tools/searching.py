@@ -9,8 +9,9 @@ from attrs import define, evolve, field
 
 from onyx_agent._permissions.judging import readable
 from onyx_agent._tools.arguments import text_argument
+from onyx_agent._tools.key_rows import without_key_rows
 from onyx_agent._tools.pending import pending_view
-from onyx_kernel import Cancelled, Onyx, OnyxError, Retriever, ToolCall, Turn
+from onyx_kernel import Cancelled, Onyx, OnyxError, Passage, Retriever, ToolCall, Turn
 
 MOST_LINES = 40
 _MOST_PASSAGES = 4
@@ -50,17 +51,14 @@ def search(onyx: Onyx, call: ToolCall, turn: Turn) -> str:
 def _scan(onyx: Onyx, turn: Turn, phrase: str) -> _Hits:
     hits, deadline = _Hits(), time.monotonic() + _MOST_SECONDS
     words, may_read = phrase.split()[:_MOST_WORDS], readable(onyx, turn)
-    for path in turn.workspace.files() if words else ():
+    for path, text in turn.workspace.texts() if words else ():
         turn.cancellation.check()
         hits.unfinished = time.monotonic() > deadline
         if hits.unfinished or len(hits.exact) > MOST_LINES:
             break
-        text = ""
-        with suppress(OnyxError):  # It is binary, or too large.
-            text = turn.workspace.read(path)
         if (phrase in path.lower() or words[0] in text.lower()) and may_read(path):
             hits.exact += [path] if phrase in path.lower() else []
-            _add_lines(hits, path, text, phrase, words)
+            _add_lines(hits, path, without_key_rows(text), phrase, words)
     return hits
 
 
@@ -85,9 +83,18 @@ def _passages(onyx: Onyx, turn: Turn, query: str) -> Iterator[str]:
         return
     may_read = readable(onyx, turn)
     for passage in (p for p in passages if may_read(p.path)):
-        lines = passage.text.rstrip().split("\n")[:_MOST_PASSAGE_LINES]
+        lines = _lines_of(passage, turn)[:_MOST_PASSAGE_LINES]
         heading = f"{passage.path}:{passage.start_line}-{passage.start_line + len(lines) - 1}"
         yield "\n".join([heading, *(_shortened(line, 0) for line in lines)])
+
+
+def _lines_of(passage: Passage, turn: Turn) -> list[str]:
+    text = ""
+    with suppress(OnyxError):
+        text = turn.workspace.read(passage.path)
+    if (shown := without_key_rows(text)) == text:
+        return passage.text.rstrip().split("\n")
+    return shown.split("\n")[passage.start_line - 1 : passage.end_line]
 
 
 def _shortened(line: str, around: int) -> str:

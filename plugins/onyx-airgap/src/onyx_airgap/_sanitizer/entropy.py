@@ -23,6 +23,8 @@ _DIGEST = re.compile(
     r"sha-?\d|md5|blake|hash|digest|checksum|integrity|fingerprint|etag|commit|uuid|guid|public"
     r"|\b(?:rev|revision|ref|id|sha|h1|ssh-\w+)\b|_(?:id|sha|rev)\b"
 )
+# What a search puts before a line. A folder named `public` says nothing about the text.
+_PLACE = re.compile(r"\A[^\s:]*:\d+:")
 _NAMED_SECRET = re.compile(r"key|token|secret|passw|credential")
 _HASH_LENGTHS = (40, 56, 64, 96, 128)
 _LEAD = 48
@@ -41,6 +43,7 @@ def random_strings(text: str, threshold: float) -> Iterator[Finding]:
         lead = text[max(start - _LEAD, 0) : start].rpartition("\n")[2]
         if not lead and text[start] in "+-":
             start += 1  # The sign of a diff.
+        lead = _PLACE.sub("", lead)
         token = text[start : run.end()]
         if _is_random(token.rstrip("=")[:1024], lead, threshold):
             yield Finding(start, run.end(), HIGH_ENTROPY)

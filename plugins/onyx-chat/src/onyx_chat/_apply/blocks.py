@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from onyx_chat._reasoning import without_reasoning
+from onyx_kernel import OnyxError
 
 if TYPE_CHECKING:
     from markdown_it.rules_block import StateBlock
 
+MOST_LINES = 100_000
 _DOCUMENT = re.compile(r"\b(markdown|mdx?|rst|txt)\b", re.IGNORECASE)
 
 
@@ -29,6 +31,10 @@ class Block:
 
 def code_blocks(reply: str) -> list[Block]:
     """The blocks of the answer, without those in the model's reasoning."""
+    if "```" not in reply and "~~~" not in reply:
+        return []
+    if reply.count("\n") > MOST_LINES or reply.count("\r") > MOST_LINES:
+        raise OnyxError(f"Nothing was staged: the reply is over the limit of {MOST_LINES:,} lines.")
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("zero").enable(["fence", "list", "blockquote"]).disable("inline")

@@ -18,6 +18,7 @@ from onyx_chat._conversation.record import Record, answer_of
 from onyx_chat._conversation.session import Exchange, Session, new_id
 from onyx_chat._conversation.sessions import SavedSession, Sessions
 from onyx_chat._conversation.tool_loop import ToolLoop
+from onyx_chat._project.notices import Notices
 from onyx_kernel import Cancelled, Context, Message, Onyx, OnyxError, Refused, Request, Turn
 
 if TYPE_CHECKING:
@@ -146,6 +147,7 @@ class Conversation:
 
         if not self._onyx.settings[_settings.ENABLED]:
             raise Refused(f"Chat is off: {_settings.ENABLED.key} is false.")
+        self._sessions.check_room(self.id)
         session = self._read()
         if replacing:
             session.exchanges.pop()
@@ -157,9 +159,11 @@ class Conversation:
             attached={item.source for item in attachments},
             start=session.last.reply if session.last and question == continuing.GO_ON else "",
         )
+        # The answer matters more than its record, so a full disk costs only a warning.
+        save = partial(self._save, warn=partial(Notices().give_once, turn.host))
 
         def before_each(request: Request) -> None:
-            self._save(record.exchange(loop))
+            save(record.exchange(loop))
             if on_request:
                 on_request(request)
 
@@ -170,13 +174,13 @@ class Conversation:
             loop.run(draft.prompt)
         finally:
             if loop.requests:
-                self._save(record.exchange(loop))
+                save(record.exchange(loop))
         if ending := _ENDINGS.get(loop.finish_reason):
             turn.host.notify(ending)
         exchange = record.exchange(loop)
         changes = staged_changes(self._onyx, turn, exchange, draft.files, before)
         if begun := changes.keys() - {change.path for change in before}:
-            self._save(evolve(exchange, staged=tuple(sorted(begun))))
+            save(evolve(exchange, staged=tuple(sorted(begun))))
         return answer_of(loop, changes)
 
     def _draft(
@@ -235,6 +239,9 @@ class Conversation:
             raise OnyxError("This session has no turn yet.")
         return last
 
-    def _save(self, exchange: Exchange) -> None:
-        with self._sessions.editing(self.id) as session:
-            session.put(exchange)
+    def _save(self, exchange: Exchange, warn: Callable[[str], None]) -> None:
+        try:
+            with self._sessions.editing(self.id) as session:
+                session.put(exchange)
+        except OnyxError as error:
+            warn(f"This turn is not saved, so later ones will not recall it. {error}")

@@ -1,5 +1,6 @@
 """What a conversation needs from the plugin that gives it modes and worktrees."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -27,6 +28,9 @@ class Modes(Protocol):
 
     def working(self, turn: Turn) -> AbstractContextManager[Turn]:
         """The turn in its session's worktree. Its `mode` is `None` only if none was ever named."""
+
+    def readable(self, turn: Turn) -> Callable[[str], bool]:
+        """Tells whether the permission rules let the model read a path."""
 
     def pill(self, session: str | None) -> StatusItem: ...
 

@@ -11,6 +11,9 @@ from onyx_chat._conversation.session import FORMAT_VERSION, Session
 from onyx_chat._settings import MAX_SESSIONS
 from onyx_kernel import Onyx, OnyxError, StoredFile
 
+# Each turn rewrites the whole file. Half the limit of an import, so any export can be imported.
+MOST_BYTES = 32 << 20
+
 
 @frozen
 class SavedSession:
@@ -48,6 +51,14 @@ class Sessions:
 
     def read(self, id: str) -> Session:
         return self._file(id).read() or Session(exchanges=[])
+
+    def check_room(self, id: str) -> None:
+        path = self._file(id).path
+        if path.exists() and path.stat().st_size > MOST_BYTES:
+            raise OnyxError(
+                f"Session {id} is over the limit of {MOST_BYTES >> 20} MB. Start a new one."
+                " This one can still be exported."
+            )
 
     def readable(self, count: int | None = None) -> dict[str, Session]:
         """The most recent, by id. A damaged one is named to the user, and left out."""

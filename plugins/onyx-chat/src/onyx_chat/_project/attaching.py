@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from attrs import frozen
@@ -85,25 +85,28 @@ def _blocks(lines: list[str], defined: list[syntax.Definition], longest: int) ->
     edges = sorted({1, len(lines) + 1, *names, *(d.end_line + 1 for d in defined)})
     blocks: list[_Block] = []
     for start, stop in pairwise(edge for edge in edges if edge <= len(lines) + 1):
-        pieces = [
-            (number, lines[number - 1][at : at + _LONGEST_LINE])
-            for number in range(start, stop)
-            for at in range(0, len(lines[number - 1]) or 1, _LONGEST_LINE)
-        ]
+        pieces = (
+            (number, line[at : at + _LONGEST_LINE])
+            for number, line in enumerate(lines[start - 1 : stop - 1], start)
+            if line
+            for at in range(0, len(line), _LONGEST_LINE)
+        )
         blocks += [_joined(run, names.get(start, "")) for run in _runs(pieces, longest)]
     return [block for block in blocks if block.text.strip()]
 
 
-def _runs(pieces: list[tuple[int, str]], longest: int) -> list[list[tuple[int, str]]]:
-    runs: list[list[tuple[int, str]]] = []
-    left = 0
-    for piece in pieces:
-        if len(piece[1]) >= left:
-            runs.append([])
-            left = longest
-        runs[-1].append(piece)
-        left -= len(piece[1]) + 1
-    return runs
+def _runs(pieces: Iterable[tuple[int, str]], longest: int) -> Iterator[list[tuple[int, str]]]:
+    """The empty lines between two pieces count towards the length, though they are no pieces."""
+    run: list[tuple[int, str]] = []
+    characters = 0
+    for number, text in pieces:
+        if run and characters + len(text) + number - run[0][0] >= longest:
+            yield run
+            run, characters = [], 0
+        run.append((number, text))
+        characters += len(text)
+    if run:
+        yield run
 
 
 def _joined(run: list[tuple[int, str]], name: str) -> _Block:

@@ -33,7 +33,7 @@ def show_primer(onyx: Onyx, refresh: bool) -> None:
 
     turn = onyx.new_turn()
     snapshot = primer.renew(onyx, turn) if refresh else primer.load(onyx, turn, may_renew=False)
-    if text := snapshot.text(turn.workspace, primer.FULL_SIZE):
+    if text := snapshot.text(onyx, turn, primer.FULL_SIZE):
         onyx.host.show(text)
     else:
         onyx.host.notify("The primer is empty. After adding files, run `onyx primer --refresh`.")

@@ -29,7 +29,7 @@ def project_context(onyx: Onyx, prompt: Prompt) -> list[Context]:
     if onyx.settings[settings.PRIMER]:
         with _optional("The primer", warn):
             snapshot = primer.load(onyx, turn, may_renew=not prompt.history)
-            if text := snapshot.text(turn.workspace, primer.size_for(model)):
+            if text := snapshot.text(onyx, turn, primer.size_for(model)):
                 context += [Context("Project primer", text, priority=primer.PRIORITY, stable=True)]
     if onyx.settings[settings.WHOLE_CODEBASE]:
         with _optional("The codebase", warn):

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from attrs import evolve, frozen
 
+from onyx_chat._conversation.modes import Modes
 from onyx_chat._light import is_light
 from onyx_chat._project import overview, room, symbols
 from onyx_chat._project.overview import Line
@@ -32,9 +33,10 @@ class Primer:
     source_count: int
     made_at: float
 
-    def text(self, workspace: Workspace, space: int) -> str:
-        """At most `space` characters, with nothing from a file that is hidden by now."""
-        is_visible = cache(workspace.is_visible)
+    def text(self, onyx: Onyx, turn: Turn, space: int) -> str:
+        """At most `space` characters, with nothing from a file that is hidden or denied by now."""
+        may_read = _readable(onyx, turn)
+        is_visible = cache(lambda path: turn.workspace.is_visible(path) and may_read(path))
         parts: list[str] = []
         for title, lines in self.sections.items():
             visible = [line.text for line in lines if all(map(is_visible, line.paths))]
@@ -59,13 +61,14 @@ def load(onyx: Onyx, turn: Turn, *, may_renew: bool) -> Primer:
 
 def renew(onyx: Onyx, turn: Turn) -> Primer:
     with turn.host.progress("Reading the project"):
-        files = _first_files(turn)
+        files = _first_files(onyx, turn)
         sources = symbols.source_files(files)
         main = symbols.main_symbols(turn, sources)
     signatures = _storable(onyx, [symbol.signature for symbol in main])
     main = [evolve(symbol, signature=text) for symbol, text in zip(main, signatures, strict=True)]
     primer = Primer(_sections(onyx, turn.workspace, files), main, len(sources), time.time())
-    _file(onyx).write(primer)
+    with suppress(OnyxError):  # On a full disk it is made again for each question.
+        _file(onyx).write(primer)
     return primer
 
 
@@ -73,10 +76,15 @@ def _file(onyx: Onyx) -> StoredFile[Primer]:
     return StoredFile(onyx.project_home / "primer.json", Primer)
 
 
-def _first_files(turn: Turn) -> list[str]:
+def _readable(onyx: Onyx, turn: Turn) -> Callable[[str], bool]:
+    modes = onyx.find(Modes)
+    return modes.readable(turn) if modes else lambda path: True
+
+
+def _first_files(onyx: Onyx, turn: Turn) -> list[str]:
     files: list[str] = []
     deadline = time.monotonic() + _LISTING_SECONDS
-    for path in turn.workspace.files():
+    for path in filter(_readable(onyx, turn), turn.workspace.files()):
         turn.cancellation.check()
         if len(files) == _MOST_FILES or time.monotonic() > deadline:
             break
@@ -105,7 +113,7 @@ def _storable(onyx: Onyx, texts: list[str]) -> list[str]:
 def _is_stale(onyx: Onyx, primer: Primer, turn: Turn) -> bool:
     if time.time() - primer.made_at > _FRESH_SECONDS:
         return True
-    files, read = _first_files(turn), cache(turn.workspace.read)
+    files, read = _first_files(onyx, turn), cache(turn.workspace.read)
     growth = abs(len(symbols.source_files(files)) - primer.source_count)
     return (
         growth > primer.source_count * _TOLERATED_GROWTH

@@ -32,7 +32,7 @@ def scaffold(onyx: Onyx, turn: Turn, *, with_model: bool) -> Iterator[str]:
 
 def _drafted_overview(onyx: Onyx, turn: Turn) -> str:
     space = min(primer.FULL_SIZE, drafting.reading_room(onyx.model(turn)))
-    if not (facts := primer.renew(onyx, turn).text(turn.workspace, space)):
+    if not (facts := primer.renew(onyx, turn).text(onyx, turn, space)):
         raise OnyxError("There are no files to describe yet. Run `onyx init --template`.")
     material = Context(f"The project {turn.workspace.root.name}", facts)
     overview = drafting.draft(onyx, turn, _REQUEST, [material])
