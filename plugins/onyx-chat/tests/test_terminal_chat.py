@@ -1,6 +1,7 @@
 """`onyx chat`: its commands through a pipe, its drawing, and the whole of it in tmux."""
 
 import io
+import os
 import shlex
 import subprocess
 import sys
@@ -32,8 +33,23 @@ def test_commands_and_questions_share_one_session_and_errors_do_not_end_it(scrat
     assert "Did you mean /help?" in result.stderr
     assert "Missing argument" in result.stderr
     assert "/retry" in result.stdout
+    assert "/shell-completion" not in result.stdout
     questions = [m.text for m in scratch.backend.requests[-1].messages if m.role == "user"]
     assert questions == ['what\'s "this"?', "/etc/hosts is odd"]
+
+
+def test_copy_takes_the_last_reply_or_one_of_its_blocks(scratch, tmp_path, monkeypatch):
+    clipboard, copier = tmp_path / "clipboard", tmp_path / "wl-copy"
+    copier.write_text(f"#!/bin/sh\ncat > {shlex.quote(str(clipboard))}\n")
+    copier.chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("WAYLAND_DISPLAY", "test")
+    reply = "Either:\n```sh\nls\n```\nOr:\n```sh\npwd\n```"
+    scratch.backend = ScriptedBackend(reply)
+    scratch.run("chat", stdin="Where am I?\n/copy\n")
+    assert clipboard.read_text() == reply
+    scratch.run("copy", "2")
+    assert clipboard.read_text().strip() == "pwd"
 
 
 def test_apply_in_chat_stages_a_block_of_the_last_reply(scratch):

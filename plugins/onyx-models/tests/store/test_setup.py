@@ -1,9 +1,10 @@
 import json
 import time
+from types import SimpleNamespace
 
 import pytest
 
-from onyx_kernel import Prompt
+from onyx_kernel import Prompt, StatusItem, hookimpl
 from onyx_kernel._cli import root
 from onyx_models import _neighbours
 from onyx_models._commands.switching import STARTER_FIRST, switch
@@ -43,6 +44,15 @@ def test_enter_takes_a_newcomer_to_an_answer_and_the_wizard_is_remembered(scratc
     assert saved(scratch) == {"onyxcode.ai.model": SMALL, COMPLETED.key: True}
     assert WELCOME not in scratch.run("ask", "Hello").stderr
     assert f"1. Keep {SMALL}" in scratch.run("setup", stdin="\n").stderr
+
+
+@pytest.mark.parametrize("tier", [None, "Onyx Free", "PRO"])
+def test_activation_is_mentioned_only_on_the_free_tier(scratch, hub, tier):
+    pills = [StatusItem("tier", tier)] if tier else []
+    licence = SimpleNamespace(__name__="licence", status_items=hookimpl(lambda: pills))
+    said = scratch.run("setup", plugins=[licence]).stderr
+    assert WELCOME in said
+    assert ("onyx license activate" in said) == (tier == "Onyx Free")
 
 
 def test_a_skip_is_remembered(scratch, terminal, hub):

@@ -9,7 +9,7 @@ import click
 from onyx_chat._terminal.switches import SWITCHES
 from onyx_kernel import Onyx, OnyxError
 
-_SHELL_ONLY = ("ask", "chat")
+_SHELL_ONLY = ("ask", "chat", "lsp", "acp", "shell-completion")
 _SLASH = re.compile(r"/([\w?-]+)(?:\s+(.*))?", re.DOTALL)
 _PROSE = re.compile(r"((?:--\w\S*\s*)*)(.*)", re.DOTALL)
 _KEYS = """
@@ -26,7 +26,7 @@ class Quit(Exception):
 def show_help(onyx: Onyx) -> None:
     """List the commands."""
     commands = sorted(chat_commands(onyx).items())
-    lines = [f"/{name:<16}{command.get_short_help_str(62)}" for name, command in commands]
+    lines = [f"/{name:<15} {command.get_short_help_str(62)}" for name, command in commands]
     onyx.host.show("\n".join([*lines, _KEYS]))
 
 

@@ -36,6 +36,9 @@ Editors
   Have yours start `onyx lsp` for completions, or `onyx acp` for chat and the agent.
   Neovim has a plugin, in editors/nvim. docs/editors.md has the steps for each editor."""
 _NO_EDITORS = "  Both commands need the plugin onyx-editor."
+_PRO = """
+Already have Pro?
+  Run `onyx license activate`, or `onyx license activate-file FILE` with no network."""
 
 Choices = dict[str, Callable[[], object]]
 
@@ -53,6 +56,8 @@ def run_wizard(onyx: Onyx, profile: Path | None, *, lasting: bool) -> None:
     commands = onyx.commands()
     say(f"{_PRIVACY}\n{_GUARDS if 'airgap' in commands else _NO_GUARDS}")
     say(_EDITORS if "lsp" in commands else f"{_EDITORS}\n{_NO_EDITORS}")
+    if any(pill.name == "tier" and pill.text != "PRO" for pill in onyx.status()):
+        say(_PRO)
     if choice:
         onyx.settings.save(COMPLETED.key, True)
         say('\nAll set. Try `onyx chat`, or `onyx ask "…"`. `onyx setup` runs this again.\n')
