@@ -208,6 +208,12 @@ class Onyx:
         """The model that would answer. This loads it."""
         return self._backend(turn, role).model
 
+    def known_model(self, role: Role) -> Model | None:
+        """The model for raw prompts, if it is at hand. Nothing is loaded, fetched or contacted."""
+        with suppress(OnyxError):
+            return self.scoped(completing.known_model)(self, role)
+        return None
+
     def count_tokens(self, text: str, turn: Turn, role: Role = "chat") -> int:
         """How many tokens that model makes of `text`. For a server's, it may be a high guess."""
         return self.scoped(self._backend(turn, role).count_tokens)(text)

@@ -97,6 +97,11 @@ class BackendOffer:
 
     When no offer has one for `completion`, the preferred offer is asked for that of `chat`.
     """
+    describe: Callable[[Role], Model | None] | None = field(default=None, kw_only=True)
+    """What `open_raw` would open, told without loading, downloading or connecting.
+
+    Raise `NoModel` if that cannot be told, or if opening it would start a download.
+    """
 
 
 @frozen

@@ -86,6 +86,14 @@ def on_event(onyx: Onyx, event: Event) -> None:
 
 
 @hookspec
+def before_attended_command(onyx: Onyx, name: str) -> None:
+    """A person is about to run `onyx NAME` in a terminal, so you may ask them something first.
+
+    Never called in a script, with `--json`, for a slash command, in an editor or when embedded.
+    """
+
+
+@hookspec
 def status_items(onyx: Onyx) -> Iterable[StatusItem]:
     """Return pills for `onyx status` and status lines. Be quick, and contact no server."""
 

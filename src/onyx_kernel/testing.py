@@ -62,7 +62,14 @@ class ScriptedBackend:
 
     @hookimpl
     def register_backends(self) -> list[BackendOffer]:
-        return [BackendOffer("scripted", lambda turn: self, open_raw=lambda turn, role: self)]
+        return [
+            BackendOffer(
+                "scripted",
+                lambda turn: self,
+                open_raw=lambda turn, role: self,
+                describe=lambda role: self.model,
+            )
+        ]
 
     def count_tokens(self, text: str) -> int:
         return (len(text) + 3) // 4

@@ -2,8 +2,9 @@
 
 import errno
 import os
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from functools import partial
 from typing import Any
 
@@ -80,22 +81,9 @@ class Root(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
         if name and command and isinstance(ctx.obj, Onyx):
-            invoke = partial(self._invoke_preceded, name, command.invoke)
+            invoke = partial(_announced, name, command.invoke)
             command.invoke = invoke  # type: ignore[method-assign]
         return name, command, rest
-
-    def _invoke_preceded(
-        self, name: str, invoke: Callable[[click.Context], Any], ctx: click.Context
-    ) -> Any:
-        """Any command's method `precede(onyx, name)` runs first, but only for a person.
-
-        That means a shell command, with a terminal on stdin and stderr, and without `--json`.
-        """
-        if _attended() and not ctx.params.get("as_json"):
-            for other in self._commands(ctx).values():
-                if precede := getattr(other, "precede", None):
-                    ctx.obj.scoped(precede)(ctx.obj, name)
-        return invoke(ctx)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _reported():
@@ -118,9 +106,16 @@ class Root(click.Group):
     def _start(self, ctx: click.Context, **options: object) -> None:
         overrides = ctx.params.get("settings") or {}
         folder = given if isinstance(given := ctx.params.get("folder"), str) else "."
-        ctx.obj = onyx = ctx.with_resource(self._build(folder, settings=overrides, **options))
-        _check_overrides(onyx, overrides)
-        ctx.meta["onyx.commands"] = onyx.commands()
+        with redirect_stdout(sys.stderr):  # What a plugin prints as it loads is no result.
+            ctx.obj = onyx = ctx.with_resource(self._build(folder, settings=overrides, **options))
+            _check_overrides(onyx, overrides)
+            ctx.meta["onyx.commands"] = onyx.commands()
+
+
+def _announced(name: str, invoke: Callable[[click.Context], Any], ctx: click.Context) -> Any:
+    if _attended() and not ctx.params.get("as_json"):
+        ctx.obj.collect("before_attended_command", name=name)
+    return invoke(ctx)
 
 
 def _parse_settings(ctx: click.Context, _: object, pairs: tuple[str, ...]) -> dict[str, object]:

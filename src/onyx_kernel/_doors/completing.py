@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from onyx_kernel._raw_prompt import Control, RawPrompt, Role
     from onyx_kernel._reports import Completion
     from onyx_kernel._turn import Turn
-    from onyx_kernel.contracts import RawBackend
+    from onyx_kernel.contracts import Model, RawBackend
 
 _EVENT_KINDS = {"completion": "fim", "nextEdit": "next_edit_pred"}
 
@@ -37,6 +37,17 @@ def open_backend(onyx: Onyx, turn: Turn, role: Role) -> RawBackend:
     if role == "completion" and first.open_raw and (backend := first.open_raw(turn, "chat")):
         return backend
     raise NoModel(f"No model is set for the role {role}. Name one in onyxcode.ai.{role}Model.")
+
+
+def known_model(onyx: Onyx, role: Role) -> Model | None:
+    """Chooses as `open_backend` does."""
+    first, *_ = offers = ranked_offers(onyx)
+    for offer in (offer for offer in offers if offer.open_raw):
+        if offer.describe is None:
+            return None
+        if model := offer.describe(role):
+            return model
+    return first.describe("chat") if role == "completion" and first.describe else None
 
 
 def begin(onyx: Onyx, draft: RawPrompt) -> RawReply:

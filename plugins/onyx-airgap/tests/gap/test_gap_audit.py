@@ -116,6 +116,13 @@ def test_a_plugins_own_thread_is_covered(onyx, gap, island):
     assert gap.blocks
 
 
+def test_a_thread_is_judged_by_its_starter_and_not_the_processs_owner(
+    scratch, onyx, gap, island, monkeypatch
+):
+    monkeypatch.setattr("onyx_kernel._acting._owner", scratch.open())
+    test_a_plugins_own_thread_is_covered(onyx, gap, island)
+
+
 def test_the_host_can_connect_between_the_pieces_of_a_reply(scratch, onyx, island):
     scratch.backend.replies = ["one two"]
     for _ in onyx.generate(Prompt("Hello", onyx.new_turn())):

@@ -27,7 +27,9 @@ def register_backends(onyx: Onyx) -> list[BackendOffer]:
     if not onyx.settings[URL]:
         return []
     servers = onyx.get(KnownServers)
-    return [BackendOffer("external", servers.open, open_raw=servers.open_raw)]
+    return [
+        BackendOffer("external", servers.open, open_raw=servers.open_raw, describe=servers.describe)
+    ]
 
 
 @hookimpl

@@ -11,7 +11,7 @@ def describe(onyx: Onyx) -> str:
     if (setting := onyx.settings[TEMPLATE]) != "auto":
         is_blind = TEMPLATES[setting] is PREFIX_ONLY
         return "from the prefix only" if is_blind else f"fill-in-the-middle ({setting})"
-    if (model := getattr(onyx, "known_model", lambda role: None)("completion")) is None:
+    if (model := onyx.known_model("completion")) is None:
         return "on"
     if (template := choose(setting, model)) is not PREFIX_ONLY:
         return f"fill-in-the-middle ({template.name})"

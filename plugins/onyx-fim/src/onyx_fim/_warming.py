@@ -65,7 +65,7 @@ class Warmer:
             return
         with suppress(OnyxError):  # The next real request meets the same failure, and reports it.
             self._prompter.gather(buffer, turn, search=True)
-            known = getattr(onyx, "known_model", lambda role: None)("completion")
+            known = onyx.known_model("completion")
             if known is None or known.remote or not onyx.settings[WARM_UP]:
                 return
             model = onyx.model(self._closing, "completion")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from pathlib import Path
 
-    from onyx_kernel import Onyx, Role, Turn
+    from onyx_kernel import Model, Onyx, Role, Turn
     from onyx_models._engine.backend import LocalBackend
     from onyx_models._engine.traffic import Traffic
 
@@ -41,6 +41,11 @@ class LocalModels:
             return backend
         with self._lock:
             return self._ready(role, wanted) or self._load(turn, role, wanted)
+
+    def describe(self, role: Role) -> Model | None:
+        from onyx_models._store.describing import described_for
+
+        return described_for(self._onyx, role)
 
     def open_raw(self, turn: Turn, role: Role) -> LocalBackend | None:
         is_named = role == "chat" or self._onyx.settings[_settings.ROLE_MODELS[role]].strip()

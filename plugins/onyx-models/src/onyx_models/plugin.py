@@ -23,7 +23,7 @@ from onyx_models._compare.command import compare
 from onyx_models._compare.contest import Contest
 from onyx_models._embedder import LocalEmbedder
 from onyx_models._local import LocalModels, model_label
-from onyx_models._setup.command import COMPLETED, setup
+from onyx_models._setup.command import COMPLETED, greet, setup
 from onyx_models._store.upgrade import Upgrade
 
 
@@ -55,13 +55,22 @@ def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
 @hookimpl(tryfirst=True)  # During a comparison, this offer must win.
 def register_backends(onyx: Onyx) -> list[BackendOffer]:
     local, fallback = onyx.get(LocalModels), not onyx.get(Contest).is_running
-    return [BackendOffer("local", local.open, fallback=fallback, open_raw=local.open_raw)]
+    return [
+        BackendOffer(
+            "local", local.open, fallback=fallback, open_raw=local.open_raw, describe=local.describe
+        )
+    ]
 
 
 @hookimpl(tryfirst=True)  # The others size their context to the model.
 def on_prompt(onyx: Onyx, prompt: Prompt) -> None:
     if prompt.purpose is Purpose.TURN and not (prompt.is_preview or onyx.get(Contest).is_running):
         onyx.get(Upgrade).report(prompt.turn.host)
+
+
+@hookimpl
+def before_attended_command(onyx: Onyx, name: str) -> None:
+    greet(onyx, name)
 
 
 @hookimpl

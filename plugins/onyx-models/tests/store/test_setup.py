@@ -9,7 +9,7 @@ from onyx_kernel._cli import root
 from onyx_models import _neighbours
 from onyx_models._commands.switching import STARTER_FIRST, switch
 from onyx_models._setup import wizard
-from onyx_models._setup.command import COMPLETED, setup
+from onyx_models._setup.command import COMPLETED, greet
 from onyx_models._store import catalog, upgrade
 
 DOWNLOAD = "Download qwen2.5-coder-1.5b-instruct (1.1 GB, recommended, light)"
@@ -158,7 +158,7 @@ def test_closing_pauses_the_large_download_and_the_next_start_resumes_it(scratch
     assert "is paused at" in scratch.host.notices[-1]
     hub.released.set()
     assert f"{LARGE}: paused" in scratch.run("status").stdout
-    setup.precede(again := scratch.open(settings={COMPLETED.key: True}), "chat")
+    greet(again := scratch.open(settings={COMPLETED.key: True}), "chat")
     until(lambda: again.status()[-1].text.endswith("ready"))
     assert hub.requests[-1][2].startswith("bytes=")
 

@@ -120,10 +120,11 @@ def _inheriting(start: Callable[[threading.Thread], None]) -> Callable[..., None
 
 
 def _acting_for() -> Onyx | None:
-    if onyx := Onyx.current():
-        return onyx
-    starter = _threads.get(threading.current_thread())
-    return starter() if starter else None
+    current, starter = Onyx.current(), _threads.get(threading.current_thread())
+    # Outside every scope, `current` is only the process's owner, if it has one.
+    if starter and current is Context().run(Onyx.current):
+        return starter() or current
+    return current
 
 
 def _active_watch() -> Watch | None:

@@ -18,23 +18,22 @@ COMPLETED = Setting(
 _CHOOSE_A_MODEL = (MODEL.key, _neighbours.SERVER_URL, _neighbours.BACKEND)
 
 
-class _Setup(click.Command):
-    def precede(self, onyx: Onyx, name: str) -> None:
-        """The kernel calls this before each command that a person runs in a terminal."""
-        if name not in ("ask", "chat"):
-            return
-        origins = {_neighbours.origin(onyx, key) for key in _CHOOSE_A_MODEL}
-        try:
-            onyx.get(Upgrade).resume()
-            if not onyx.settings[COMPLETED] and "the command line" not in origins:
-                from onyx_models._setup.wizard import run_wizard
+def greet(onyx: Onyx, name: str) -> None:
+    """Before the command `name`, resume a paused download, and on a first start run the wizard."""
+    if name not in ("ask", "chat"):
+        return
+    origins = {_neighbours.origin(onyx, key) for key in _CHOOSE_A_MODEL}
+    try:
+        onyx.get(Upgrade).resume()
+        if not onyx.settings[COMPLETED] and "the command line" not in origins:
+            from onyx_models._setup.wizard import run_wizard
 
-                run_wizard(onyx, None, lasting=True)
-        except OnyxError as error:  # A read-only home, say. The command itself may still work.
-            onyx.host.notify(str(error))
+            run_wizard(onyx, None, lasting=True)
+    except OnyxError as error:  # A read-only home, say. The command itself may still work.
+        onyx.host.notify(str(error))
 
 
-@click.command(cls=_Setup)
+@click.command()
 @click.option("--skip", is_flag=True, help="Only keep the wizard from opening by itself.")
 @click.option(
     "--vscode",

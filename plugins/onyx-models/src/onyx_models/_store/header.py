@@ -3,6 +3,7 @@
 import math
 import mmap
 import struct
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ _SCALARS = dict(enumerate("BbHhIif?")) | {10: "Q", 11: "q", 12: "d"}
 _MOST_ENTRIES, _MOST_STRINGS, _MOST_DIMENSIONS = 1 << 16, 1 << 22, 4
 _LONGEST_KEPT = 4096
 _CACHED_BYTES = 2
+_MARK_KINDS = (2, 3, 4)  # Unknown, control and user-defined tokens.
 _NOT_MODELS = ("clip", "adapter", "mmproj", "imatrix")
 
 
@@ -34,6 +36,26 @@ def read_header(path: Path) -> Header:
     parts = [_read(path.with_name(name)) for name in parts_of(path.name)]
     size, parameters = sum(p.size for p in parts), sum(p.parameters for p in parts)
     return evolve(parts[0], size=size, parameters=parameters)
+
+
+def read_controls(path: Path) -> frozenset[str]:
+    """The spellings of the tokens that are not ordinary text. Empty if they cannot be read."""
+    with (
+        suppress(OSError, ValueError, LookupError, OverflowError, struct.error),
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        cursor, places = _Cursor(data), {}
+        for _ in range(_at_most(cursor.numbers("IQQ")[2], _MOST_ENTRIES)):
+            key, (kind,) = cursor.text(), cursor.numbers("I")
+            places[key] = cursor.at
+            cursor.value(kind)
+        cursor.at = places["tokenizer.ggml.token_type"]
+        kinds = cursor.numbers(f"{_at_most(cursor.numbers('IQ')[1], _MOST_STRINGS)}i")
+        cursor.at = places["tokenizer.ggml.tokens"] + struct.calcsize("<IQ")
+        tokens = ((cursor.text(), kind) for kind in kinds)
+        return frozenset(text for text, kind in tokens if kind in _MARK_KINDS)
+    return frozenset()
 
 
 def _read(path: Path) -> Header:
