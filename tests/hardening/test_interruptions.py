@@ -5,6 +5,7 @@ import os
 import resource
 import shutil
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -78,12 +79,14 @@ def assert_nothing_is_lost(project):
 
 
 def die_at_rename(number):
-    """Every write ends in one, so these are all the states in which a kill can leave the disk."""
-    renames = itertools.count(1)
+    count = itertools.count(1)
 
     def watch(event, arguments):
-        is_ours = event == "os.rename" and "__pycache__" not in str(arguments[0])
-        if is_ours and next(renames) == number:
+        if (
+            event == "os.rename"
+            and "__pycache__" not in str(arguments[0])
+            and next(count) == number
+        ):
             os.kill(os.getpid(), signal.SIGKILL)
 
     return lambda: sys.addaudithook(watch)
@@ -91,6 +94,7 @@ def die_at_rename(number):
 
 @pytest.mark.parametrize("kind", WRITES)
 def test_a_kill_at_any_step_of_a_write_loses_nothing(used, kind, tmp_path):
+    """Every write ends in a rename, so these are the states in which a kill can leave the files."""
     folder = used.root.parent
     shutil.copytree(folder, tmp_path / "before")
     for step in itertools.count(1):
@@ -101,6 +105,23 @@ def test_a_kill_at_any_step_of_a_write_loses_nothing(used, kind, tmp_path):
         shutil.rmtree(folder)
         shutil.copytree(tmp_path / "before", folder)
     assert (outcome.exit_code, step > 1) == (0, True)
+
+
+def test_what_a_kill_leaves_of_an_applied_worktree_deletes_none_of_its_work(project, program):
+    git = [program("git"), "-c", "user.name=T", "-c", "user.email=t@example.com"]
+    for arguments in (["init", "-q"], ["commit", "-qm", "Start", "--allow-empty"]):
+        subprocess.run([*git, *arguments], cwd=project.root, check=True)
+    project.backend.replies = [ToolCall("write_file", {"path": "new.txt", "content": "Done.\n"})]
+    project.ok("ask", "--worktree", "Go")
+    [new] = project.root.glob(".onyx-agents/*/new.txt")
+
+    def die_once_it_has_gone():
+        sys.addaudithook(lambda event, _: event != "os.rmdir" or new.exists() or os._exit(9))
+
+    assert project.start("worktree", "apply", first=die_once_it_has_gone)().exit_code == 9
+    assert "worktree discard" in project.run("worktree", "apply").stderr
+    project.ok("worktree", "discard")
+    assert (project.root / "new.txt").read_text() == "Done.\n"
 
 
 def fill_the_disk():

@@ -51,10 +51,17 @@ def test_a_read_denial_keeps_a_file_out_of_the_primer(project):
     }
 
 
-def test_a_command_cannot_write_a_protected_file_by_its_other_name(project):
+def test_a_command_cannot_write_a_protected_file_by_its_other_name(project, program):
+    program("bwrap")
     project.write({"hidden.txt": "*.csv\n", **rules(allow=["Shell(cp:*)"])})
     (project.root / ".onyxnoai").symlink_to("hidden.txt")
     assert project.run("permissions", "check", "Shell(echo > hidden.txt)").stdout.startswith("deny")
+    project.ok("trust")
+    project.backend.replies = [
+        ToolCall("shell", {"command": f"cp /dev/null {name}"}) for name in ("hidden.txt", "new.txt")
+    ]
+    project.ok("ask", "--mode", "ask", "Go")
+    assert [(project.root / n).read_text() for n in ("hidden.txt", "new.txt")] == ["*.csv\n", ""]
 
 
 def test_a_rule_pasted_with_no_break_spaces_still_restricts(project):

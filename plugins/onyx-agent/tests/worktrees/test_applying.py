@@ -249,3 +249,13 @@ def test_no_licence_stands_between_users_and_their_work(scratch, worktree, comma
 
     assert scratch.run("worktree", command, plugins=[Unlicensed()]).exit_code == 0
     assert not worktree.path.exists()
+
+
+def test_deleting_the_folder_of_an_applied_worktree_does_not_undo_its_work(
+    scratch, sh, agent, worktree
+):
+    agent("echo new > new.txt; echo keeps the worktree > run.log")
+    assert scratch.run("worktree", "apply").exit_code == 0
+    sh(f"rm -r .onyx-agents/{worktree.id}")
+    assert "has gone" in scratch.run("worktree", "apply").stderr
+    assert sh("cat new.txt") == "new"

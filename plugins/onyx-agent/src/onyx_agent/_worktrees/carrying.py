@@ -9,7 +9,7 @@ from onyx_agent._worktrees.layout import FOLDER, own_git_folder
 from onyx_agent._worktrees.review import some_of
 from onyx_agent._worktrees.snapshot import Entry, Snapshot, entries
 from onyx_chat import Repository
-from onyx_kernel import OnyxError
+from onyx_kernel import Cancelled, OnyxError
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 _BY_GIT = "Commit in the worktree, and merge its branch with git."
@@ -32,7 +32,17 @@ def prepared(git: Repository, work: Snapshot) -> tuple[str, str]:
 
 def carry(git: Repository, ours: str, merged: str) -> None:
     """As in a change of branch, files that are the same in both trees are left as they are."""
-    _switch(git, ours, merged)
+    try:
+        _switch(git, ours, merged)
+    except Cancelled:
+        raise
+    except OnyxError as error:
+        names = [entry.paths[0] for entry in entries(git, ours, merged, renames=False)]
+        raise OnyxError(
+            f"{error}\nApply stopped part of the way, so these may be half written:"
+            f" {some_of(names)}. Git's index still has your text, and the worktree is whole."
+            " Make room, `git restore` them, delete those that are new, and apply again."
+        ) from error
 
 
 def _switch(git: Repository, ours: str, merged: str, *options: str) -> None:

@@ -45,6 +45,12 @@ def snapshot(git: Repository, worktree: Worktree) -> Snapshot:
         except OSError as error:
             raise OnyxError(f"Could not read {error.filename}: {error.strerror}.") from error
         left += files
+    elif git.ask("rev-list", "-1", base, f"^{tip}"):
+        # What an earlier Apply carried from the folder would now read as deleted.
+        raise OnyxError(
+            f"{worktree.path} has gone since it was last applied. Use `git merge {worktree.branch}`"
+            " for any later commits, and then discard it."
+        )
     return Snapshot(base, commit_of(git, tree, base), tuple(left))
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from attrs import frozen
@@ -47,11 +48,13 @@ class Worktrees:
             exclude_from_git(self._onyx, f"{FOLDER}/")
             self._set_strays_aside(turn.host)
             try:
-                folders.make(git, worktree, head)
+                self._partial(worktree).touch()
                 self._record(worktree).write(_Origin(current_branch(git)))
+                folders.make(git, worktree, head)
+                self._partial(worktree).unlink()
             except BaseException:
                 with suppress(OnyxError, OSError):
-                    folders.remove(checkout_of(self._onyx), worktree)
+                    self._delete(worktree)
                 raise
         if git.ask("status", "--porcelain", "--ignore-submodules=all"):
             turn.host.notify("The worktree starts from your last commit, without your other edits.")
@@ -80,20 +83,13 @@ class Worktrees:
     @contextmanager
     def using(self, worktree: Worktree) -> Iterator[Worktree]:
         """Mark it as live, so that nobody else uses, applies or discards it. A crash unmarks it."""
-        from filelock import Timeout
-
-        with ExitStack() as held:
-            try:
-                held.enter_context(self._lock(worktree.id).acquire(timeout=0.2))
-            except Timeout:
-                raise OnyxError(f"Worktree {worktree.id} is in use. End its run first.") from None
-            if worktree not in self.list():
-                raise OnyxError(f"Worktree {worktree.id} has been applied or discarded.")
-            try:
-                yield worktree
-            finally:
-                with suppress(OSError):
-                    folders.mend(worktree)
+        with self._holding(worktree):
+            if self._partial(worktree).exists():
+                raise OnyxError(
+                    f"Onyx was stopped while it made or removed worktree {worktree.id}, so files"
+                    f" are missing from it. `onyx worktree discard {worktree.id}` clears it away."
+                )
+            yield worktree
 
     def is_live(self, worktree: Worktree) -> bool:
         from filelock import Timeout
@@ -103,14 +99,13 @@ class Worktrees:
         return True
 
     def discard(self, worktree: Worktree) -> None:
-        with self.using(worktree):
+        with self._holding(worktree):
             self.remove(worktree)
 
     def remove(self, worktree: Worktree) -> None:
         """`discard`, for the one who is `using` it."""
         with self.alone():
-            folders.remove(checkout_of(self._onyx), worktree)
-            self._record(worktree).path.unlink()
+            self._delete(worktree)
         with suppress(OSError):  # Whoever locks it next finds no record, and gives up.
             os.unlink(self._lock(worktree.id).lock_file)
         with suppress(OnyxError):  # With AI off they cannot be reached, and will never be again.
@@ -143,6 +138,34 @@ class Worktrees:
                 yield
         except OSError as error:
             raise OnyxError(f"Could not change {error.filename}: {error.strerror}.") from error
+
+    @contextmanager
+    def _holding(self, worktree: Worktree) -> Iterator[None]:
+        from filelock import Timeout
+
+        with ExitStack() as held:
+            try:
+                held.enter_context(self._lock(worktree.id).acquire(timeout=0.2))
+            except Timeout:
+                raise OnyxError(f"Worktree {worktree.id} is in use. End its run first.") from None
+            if worktree not in self.list():
+                raise OnyxError(f"Worktree {worktree.id} has been applied or discarded.")
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    folders.mend(worktree)
+
+    def _delete(self, worktree: Worktree) -> None:
+        with suppress(OSError):  # A full disk must not stop what would make room on it.
+            self._partial(worktree).touch()
+        folders.remove(checkout_of(self._onyx), worktree)
+        self._record(worktree).path.unlink(missing_ok=True)
+        self._partial(worktree).unlink(missing_ok=True)
+
+    def _partial(self, worktree: Worktree) -> Path:
+        """It exists while files are missing, which Apply would take for the agent's deletions."""
+        return self._records / f"{worktree.id}.partial"
 
     def _set_strays_aside(self, host: Host) -> None:
         known = self.list()
