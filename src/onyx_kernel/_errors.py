@@ -24,4 +24,6 @@ class Cancelled(OnyxError):
 
 
 def describe(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return str(error) if isinstance(error, OnyxError) else f"{type(error).__name__}: {error}"

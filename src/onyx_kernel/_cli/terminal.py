@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TextIO
 
 import click
 
@@ -47,7 +48,7 @@ class Terminal(Host):
     @contextmanager
     def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
         """One line that rewrites itself; in a log, a line every five seconds."""
-        live = sys.stderr.isatty()
+        live = _is_terminal(sys.stderr)
         interval = 0.1 if live else 5
         due = time.monotonic() + interval
 
@@ -83,8 +84,13 @@ class Terminal(Host):
 
 
 def _attended() -> bool:
-    return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
+    return _is_terminal(sys.stdin) and _is_terminal(sys.stderr)
 
 
 def _erase_line() -> str:
-    return "\r\x1b[K" if sys.stderr.isatty() else ""
+    return "\r\x1b[K" if _is_terminal(sys.stderr) else ""
+
+
+def _is_terminal(stream: TextIO | None) -> bool:
+    """A stream that the shell has closed is `None`."""
+    return stream is not None and stream.isatty()

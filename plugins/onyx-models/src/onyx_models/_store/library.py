@@ -81,7 +81,7 @@ def required(onyx: Onyx, name: str) -> Installed:
 
 def add(onyx: Onyx, path: Path, name: str | None) -> Installed:
     """Give a name to a file, which stays where it is."""
-    path = path.with_name(catalog.parts_of(path.name)[0])
+    path = path.parent.resolve() / catalog.parts_of(path.name)[0]
     read_header(path)
     folder = ModelsFolder.of(onyx)
     for model in _named(folder):
