@@ -38,7 +38,7 @@ TRIALS = {
     "onyx-kernel": ("config list", "onyx.plugins.disabled"),
     "onyx-agent": ("permissions check Shell(pwd)", "allow"),
     "onyx-airgap": ("log export audit.pdf", "audit.pdf"),
-    "onyx-chat": ("primer", "def total"),
+    "onyx-chat": ("init --template", "ONYX.md"),
     "onyx-editor": ("lsp --help", "Usage"),
     "onyx-external": ("-s onyxcode.ai.external.url=localhost:1 status", "Server:"),
     "onyx-fim": ("status", "Completion:"),
