@@ -145,7 +145,7 @@ def test_hunk_numbers_do_not_outlive_what_was_shown(pending, file):
     [shown] = pending.list()
     file.write_text(OLD + "mine\n")
     with pytest.raises(OnyxError, match="since it was shown"):
-        pending.keep_hunks(shown, [1])
+        pending._keep_hunks(shown, [1])
 
 
 def test_a_file_that_became_hidden_is_neither_shown_nor_written(scratch, pending, file):

@@ -78,6 +78,7 @@ def test_untouched_bytes_and_the_mode_survive_a_keep(scratch, before, reply, aft
         block("python", "# src/calc.py\n" + FIXED),
         block("python:src/calc.py", "# File: src/calc.py\n\n" + FIXED),
         "src/calc.py\n" + block("python", FIXED),
+        "@src/calc.py:\n" + block("python", FIXED),
         "### 1. **`src/calc.py`** (updated):\n\n" + block("", FIXED),
         "Here is the fix for `src/calc.py`:\n" + block("python", FIXED_ADD),
         "1. Edit it:\n\n   ```python:src/calc.py\n   def add(a, b):\n       return a + b\n   ```\n",
@@ -98,6 +99,7 @@ def test_each_way_of_writing_an_edit_gives_the_same_change(stage, reply):
         block("python", FIXED),
         "Fixed:\n" + block("", FIXED_ADD),
         block("python:calc.py", FIXED),
+        "@calc.py:\n" + block("python", FIXED),
         "This gives the sums in data.csv:\n" + block("python", FIXED),
         block("diff", DIFF),
         f"Before:\n{block('py', ADD)}After:\n{block('py', FIXED_ADD)}```sh\npytest\n```",
@@ -327,3 +329,8 @@ def test_a_light_models_whole_file_is_flagged_for_review(scratch, stage):
 
 def test_too_many_blocks_are_refused(stage):
     assert "over 200" in refusal(stage(block("a.py", "x = 1\n") * 201))
+
+
+def test_a_file_whose_name_starts_with_an_at_sign_keeps_it(scratch, stage):
+    scratch.write({"@types/a.py": "x = 1\n"})
+    assert texts(stage(block("python:@types/a.py", "x = 2\n"))) == {"@types/a.py": "x = 2\n"}

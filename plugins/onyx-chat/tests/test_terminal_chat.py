@@ -14,6 +14,7 @@ from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 from rich.console import Console
 
+from onyx_chat import Chat
 from onyx_chat._terminal.markdown import split_finished, stream_markdown
 from onyx_chat._terminal.typing_in import ChatCompleter
 from onyx_kernel.testing import ScriptedBackend
@@ -82,7 +83,8 @@ def test_tests_stages_a_file_at_the_conventional_path(scratch):
 )
 def test_paths_and_commands_are_completed(scratch, typed, offered):
     scratch.write({"app.py": "", "src/my app.py": "", ".env": ""})
-    found = ChatCompleter(scratch.open()).get_completions(Document(typed), CompleteEvent())
+    onyx = scratch.open()
+    found = ChatCompleter(onyx, Chat(onyx)).get_completions(Document(typed), CompleteEvent())
     assert [completion.text for completion in found] == offered
 
 

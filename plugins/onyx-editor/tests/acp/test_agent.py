@@ -78,6 +78,12 @@ def test_a_closed_session_is_listed_and_can_be_resumed(shared, thread):
     assert "Remember 42" in thread.prompt
 
 
+def test_a_session_is_not_saved_before_its_first_question_yet_can_be_resumed(thread):
+    thread.call("resume_session", cwd=str(thread.root))
+    thread.send("/sessions")
+    assert "no saved session" in thread.text
+
+
 def test_a_bad_folder_or_id_gets_a_message(shared, thread):
     for folder in ("project", thread.root / "a.py"):
         with pytest.raises(RequestError, match="not the absolute path of a folder"):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from onyx_chat._apply.blocks import Block
 from onyx_chat._apply.languages import language_of_file, language_of_label, suits
@@ -28,6 +28,13 @@ class Annotated:
 
 
 def annotated(block: Block, exists: Callable[[str], bool]) -> Annotated:
+    found = _as_written(block, exists)
+    if found.path and found.path.startswith("@") and not exists(found.path):
+        return evolve(found, path=found.path[1:])  # The model has echoed the user's mention.
+    return found
+
+
+def _as_written(block: Block, exists: Callable[[str], bool]) -> Annotated:
     def is_path(text: str) -> bool:
         return bool(text) and (_looks_like_path(text) or exists(text))
 

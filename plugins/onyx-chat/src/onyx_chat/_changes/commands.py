@@ -69,7 +69,7 @@ def keep(onyx: Onyx, paths: Sequence[str], worktree: str | None, hunks: Sequence
     """Write pending changes to their files."""
     pending, found = _selected(onyx, paths, worktree)
     if hunks:
-        pending.keep_hunks(_single(found), hunks)
+        pending._keep_hunks(_single(found), hunks)
     else:
         found = pending.keep(*_addressed(onyx, paths, worktree)[1])
     _tell(onyx, "Kept", found, hunks)
@@ -84,7 +84,7 @@ def discard(onyx: Onyx, paths: Sequence[str], worktree: str | None, hunks: Seque
     """Drop pending changes."""
     pending, found = _selected(onyx, paths, worktree)
     if hunks:
-        pending.discard_hunks(_single(found), hunks)
+        pending._discard_hunks(_single(found), hunks)
     else:
         found = pending.discard(*_addressed(onyx, paths, worktree)[1])
     _tell(onyx, "Discarded", found, hunks)
@@ -115,9 +115,9 @@ def review(onyx: Onyx, paths: Sequence[str], worktree: str | None) -> None:
             _show(onyx, left[0], number)
             match onyx.host.choose(f"This hunk of {path}:", ["Skip", "Keep", "Discard", "Stop"]):
                 case "Keep":
-                    pending.keep_hunks(left[0], [number])
+                    pending._keep_hunks(left[0], [number])
                 case "Discard":
-                    pending.discard_hunks(left[0], [number])
+                    pending._discard_hunks(left[0], [number])
                 case "Skip":
                     number += 1
                 case "Stop":

@@ -114,13 +114,13 @@ class PendingChanges:
         self._report("changes_discarded", changes)
         return changes
 
-    def keep_hunks(self, change: Change, numbers: Collection[int]) -> None:
+    def _keep_hunks(self, change: Change, numbers: Collection[int]) -> None:
         chosen, _ = change.split(numbers)
         with self._narrowing(change, _Proposal(chosen, change.new)):
             self._write([evolve(change, new=chosen)])
         self._report("hunks_kept", numbers)
 
-    def discard_hunks(self, change: Change, numbers: Collection[int]) -> None:
+    def _discard_hunks(self, change: Change, numbers: Collection[int]) -> None:
         _, others = change.split(numbers)
         with self._narrowing(change, _Proposal(change.old, others)):
             pass

@@ -79,15 +79,13 @@ def chat(onyx: Onyx, resume: bool, mode: str | None, worktree: bool, session: st
     """Talk about your code."""
     from onyx_chat._terminal.loop import run_chat
 
-    current = onyx.get(Current)
-    current.in_chat = True
-    if session or not resume:
-        current.conversation = Conversation(onyx, session)
+    latest = resume and not session
+    conversation = Conversation.latest(onyx) if latest else Conversation(onyx, session)
     if modes := onyx.find(Modes):
         modes.offer_leftovers(onyx.host)
     if mode or worktree:
-        current.conversation.choose_mode(mode or "auto", worktree=worktree)
-    run_chat(onyx)
+        conversation.choose_mode(mode or "auto", worktree=worktree)
+    run_chat(onyx, conversation)
 
 
 @click.command()

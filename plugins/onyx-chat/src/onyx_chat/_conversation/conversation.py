@@ -77,6 +77,10 @@ class Conversation:
         """The earlier messages that the next question will carry."""
         return self._read().history()
 
+    def transcript(self) -> list[Message]:
+        """Every turn, to show again. A question is as typed, less any secret that was redacted."""
+        return self._read().transcript()
+
     def ask(
         self,
         question: str,

@@ -1,17 +1,18 @@
 """What a conversation needs from the plugin that gives it modes and worktrees."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Protocol
 
 from onyx_kernel import Host, Onyx, OnyxError, StatusItem, Turn, Workspace
 
-MODES = {
+MODES: Mapping[str, str] = {
     "plan": "Read and propose, but change nothing.",
     "ask": "Ask before new files and commands. Edits wait for your Keep.",
     "edit": "Create files unasked. Edits wait for your Keep, and commands ask.",
-    "auto": "Work unattended, in a worktree.",
+    "auto": "Work unattended, in a worktree. `/worktree apply` brings the work back.",
 }
+"""What each mode lets the agent do, by its name."""
 
 
 class Modes(Protocol):

@@ -62,8 +62,8 @@ class OpenQuestion:
         exchange = next(exchange for given, exchange in self._answers if given is completion)
         conversation, files = self._conversation, self._draft.files if self._draft else {}
         with conversation._working(self._turn) as turn:
-            conversation._save(exchange)
+            conversation._save(exchange, turn.host.notify)
             before = conversation._pending(turn).list()
             changes = staged_changes(self._onyx, turn, exchange, files, before)
             if begun := changes.keys() - {change.path for change in before}:
-                conversation._save(evolve(exchange, staged=tuple(sorted(begun))))
+                conversation._save(evolve(exchange, staged=tuple(sorted(begun))), turn.host.notify)

@@ -78,6 +78,9 @@ class Session:
         ]
         return [*(opening if self.summary else []), *(m for e in recent for m in e.messages)]
 
+    def transcript(self) -> list[Message]:
+        return [m for e in self.exchanges for m in (Message("user", e.question), *e.messages[1:])]
+
     def put(self, exchange: Exchange) -> None:
         """Add it, or replace the one with its id."""
         by_id = {e.id: e for e in [*self.exchanges, exchange]}

@@ -59,13 +59,13 @@ class Diff:
 
 
 def staged(repository: Repository) -> Diff:
-    base = repository.head_or_empty_tree()
+    base = repository._head_or_empty_tree()
     return _read(repository, "diff-index", "--cached", "--ita-invisible-in-index", base)
 
 
 def uncommitted(repository: Repository) -> Diff:
     """Staged and unstaged changes together. Files that git does not track are only named."""
-    tracked = _read(repository, "diff-index", repository.head_or_empty_tree())
+    tracked = _read(repository, "diff-index", repository._head_or_empty_tree())
     names = repository.ask("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
     visible = filter(repository.workspace.is_visible, names[:_MOST_FILES])
     new = [Change(name, name, "untracked") for name in islice(visible, _MOST_UNTRACKED + 1)]

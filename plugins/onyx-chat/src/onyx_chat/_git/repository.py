@@ -72,7 +72,7 @@ class Repository:
         found = self.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
         return found.strip() if found.strip().isalnum() else None
 
-    def head_or_empty_tree(self) -> str:
+    def _head_or_empty_tree(self) -> str:
         return self.commit("HEAD") or self.ask("hash-object", "-t", "tree", "--stdin").strip()
 
     @cached_property

@@ -5,25 +5,27 @@ from collections.abc import Callable
 
 import click
 
-from onyx_chat._conversation.current import Current
+from onyx_chat._commands.chat import Chat
+from onyx_chat._conversation.conversation import Conversation
 from onyx_chat._conversation.sessions import Sessions
-from onyx_chat._terminal.slash import Quit, run_slash
+from onyx_chat._terminal.chat import Quit, TerminalChat
 from onyx_kernel import Cancelled, Onyx, OnyxError, Retriever
 
 _SESSIONS_IN_HISTORY = 10
 _TURNS_RECALLED = 2
 
 
-def run_chat(onyx: Onyx) -> None:
-    read = _interactive(onyx) if sys.stdin.isatty() and sys.stdout.isatty() else _piped
+def run_chat(onyx: Onyx, conversation: Conversation) -> None:
+    chat = TerminalChat(onyx, conversation)
+    read = _interactive(onyx, chat) if sys.stdin.isatty() and sys.stdout.isatty() else _piped
     draft = ""
     while True:
         try:
             line, draft = read(draft).strip(), ""
             if line == "/amend":
-                draft = f"/amend {onyx.get(Current).last_exchange().question}"
-            elif line and not run_slash(onyx, line):
-                onyx.get(Current).conversation.ask(line)
+                draft = f"/amend {chat.conversation._last().question}"
+            elif line:
+                chat.send(line)
         except (EOFError, Quit):
             return
         except (KeyboardInterrupt, click.Abort, Cancelled):
@@ -39,7 +41,7 @@ def _piped(draft: str) -> str:
     return line.decode("utf-8-sig", errors="replace")
 
 
-def _interactive(onyx: Onyx) -> Callable[[str], str]:
+def _interactive(onyx: Onyx, chat: Chat) -> Callable[[str], str]:
     from onyx_chat._terminal.host import MarkdownTerminal
     from onyx_chat._terminal.typing_in import InputLine
 
@@ -48,11 +50,11 @@ def _interactive(onyx: Onyx) -> Callable[[str], str]:
     _ask_about_trust(onyx)
     if retriever := onyx.find(Retriever):
         retriever.keep_fresh()
-    for exchange in onyx.get(Current).session().exchanges[-_TURNS_RECALLED:]:
+    for exchange in chat.conversation._read().exchanges[-_TURNS_RECALLED:]:
         onyx.host.show(f"> {exchange.question}")
         onyx.host.show(exchange.reply, "markdown")
     recent = Sessions(onyx).readable(_SESSIONS_IN_HISTORY).values()
-    line = InputLine(onyx, [e.question for s in reversed(recent) for e in s.exchanges])
+    line = InputLine(onyx, chat, [e.question for s in reversed(recent) for e in s.exchanges])
 
     def read(draft: str) -> str:
         try:

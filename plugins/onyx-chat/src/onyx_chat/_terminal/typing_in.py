@@ -13,8 +13,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
-from onyx_chat._conversation.current import Current
-from onyx_chat._terminal.slash import chat_commands
+from onyx_chat._commands.chat import Chat
 from onyx_kernel import Onyx, OnyxError, printable
 
 _MOST_FILES = 20_000
@@ -23,8 +22,8 @@ _MENTION = re.compile(r"(?:^|\s)@(\S*)\Z")
 
 
 class InputLine:
-    def __init__(self, onyx: Onyx, earlier: list[str]) -> None:
-        self._onyx = onyx
+    def __init__(self, onyx: Onyx, chat: Chat, earlier: list[str]) -> None:
+        self._onyx, self._chat = onyx, chat
         # Not a file of its own: that would keep a secret which was redacted before sending.
         history = InMemoryHistory([printable(question) for question in earlier])
         self._session: PromptSession[str] = PromptSession(
@@ -36,11 +35,11 @@ class InputLine:
         )
 
     def read(self, draft: str = "") -> str:
-        pills = " | ".join(item.text for item in self._onyx.status())
+        pills = " | ".join(item.text for item in self._chat.status())
         return self._session.prompt(
-            f"{self._onyx.get(Current).conversation.mode or ''}> ",
+            f"{self._chat.conversation.mode or ''}> ",
             default=printable(draft),
-            completer=ChatCompleter(self._onyx),
+            completer=ChatCompleter(self._onyx, self._chat),
             bottom_toolbar=printable(pills),
         )
 
@@ -69,8 +68,8 @@ def _keys() -> KeyBindings:
 class ChatCompleter(Completer):
     """One serves one message, so new files and rules are seen by the next."""
 
-    def __init__(self, onyx: Onyx) -> None:
-        self._onyx = onyx
+    def __init__(self, onyx: Onyx, chat: Chat) -> None:
+        self._onyx, self._chat = onyx, chat
 
     def get_completions(
         self, document: Document, complete_event: CompleteEvent
@@ -88,7 +87,7 @@ class ChatCompleter(Completer):
             yield Completion(f'"{path}"' if " " in path else path, -len(part))
 
     def _commands(self, *words: str) -> Iterator[Completion]:
-        commands = chat_commands(self._onyx)
+        commands = self._chat.commands()
         for word in words[:-1]:
             group = commands.get(word)
             commands = dict(group.commands) if isinstance(group, click.Group) else {}

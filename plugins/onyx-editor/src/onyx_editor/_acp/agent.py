@@ -89,8 +89,8 @@ class Agent:
         self, cwd: str, session_id: str, mcp_servers: Servers = None, **_: Any
     ) -> schema.LoadSessionResponse:
         session = await self._open(cwd, session_id, mcp_servers)
-        history = await _working(session.project, session.conversation.history)
-        for update in [*replayed(history), _commands(session)]:
+        said = await _working(session.project, session.conversation.transcript)
+        for update in [*replayed(said), _commands(session)]:
             await self._editor.client.session_update(session.id, cast("Any", update))
         return schema.LoadSessionResponse(modes=_modes(session))
 
@@ -153,12 +153,16 @@ class Agent:
         project = await self._project(cwd)
 
         def opened() -> Session:
-            conversation = Conversation(project.onyx, id) if id else project.new_conversation()
+            known = self._sessions.get(id or "")  # Until its first turn it is not on disk.
+            if known and known.project is project:
+                conversation = known.conversation
+            else:
+                conversation = Conversation(project.onyx, id)
             if id is not None and conversation.id != id:
                 raise OnyxError(f"No session has the id {id}.")
-            entries = [s.model_dump(mode="json", exclude_none=True) for s in servers or ()]
-            project.attach(conversation.id, entries)
-            return Session(project, conversation, self._editor)
+            session = Session(project, conversation, self._editor)
+            session.attach([s.model_dump(mode="json", exclude_none=True) for s in servers or ()])
+            return session
 
         fresh = await _working(project, opened)
         session = self._sessions.setdefault(fresh.id, fresh)  # It may have a prompt running.

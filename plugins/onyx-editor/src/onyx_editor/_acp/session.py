@@ -1,5 +1,6 @@
 """One thread in the editor: a conversation, and the prompts that run in it."""
 
+import json
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,7 +9,7 @@ from typing import Literal
 from acp import schema
 from attrs import evolve
 
-from onyx_chat import Conversation, Modes, PendingChanges
+from onyx_chat import MODES, Chat, Conversation, Modes, PendingChanges
 from onyx_editor._acp import slash
 from onyx_editor._acp.buffers import Buffers
 from onyx_editor._acp.editor import Editor
@@ -31,15 +32,23 @@ class Session:
         self.editor = evolve(editor, session=self.id)
         self.mode = conversation.mode
         """The one that the editor shows."""
-        self.commands = slash.offered(project.tree, has_modes=bool(self.mode))
+        self.chat = Chat(project.onyx, conversation)
+        self.commands = slash.offered(self.chat)
         self.unfinished: set[Request] = set()
         self.busy = threading.Lock()
 
-    def choose_mode(self, mode: str, *, worktree: bool = False) -> None:
+    def attach(self, servers: Sequence[object]) -> None:
+        """The editor's MCP servers, in place of those that the session had."""
+        if "mcp" in self.chat.commands():
+            self.chat.run(["mcp", "attach", self.id, json.dumps(servers)])
+        elif servers:
+            self.project.backlog.notify("The editor's MCP servers need the plugin onyx-agent.")
+
+    def choose_mode(self, mode: str) -> None:
         """A picker has no place for `--worktree`, without which Auto would be refused."""
-        if mode not in slash.MODES:
-            raise OnyxError(f"There is no mode {mode}. There are: {', '.join(slash.MODES)}.")
-        self.conversation.choose_mode(mode, worktree=worktree or mode == "auto")
+        if mode not in MODES:
+            raise OnyxError(f"There is no mode {mode}. There are: {', '.join(MODES)}.")
+        self.conversation.choose_mode(mode, worktree=mode == "auto")
 
     def show_mode(self) -> None:
         if (mode := self.conversation.mode) and mode != self.mode:
@@ -52,8 +61,7 @@ class Session:
 
     def close(self) -> None:
         with self.busy:
-            self.project.attach(self.id, [])
-            self.project.drop_if_unused(self.id)
+            self.attach([])
 
 
 class Request:
@@ -88,12 +96,11 @@ class Request:
         try:
             message = Message(self._onyx.new_turn(), self._onyx.folder)
             message.read(self._blocks)
-            name, rest = slash.parsed(message.text)
-            if name is None:
-                return self._ask(rest, message)
-            if name in slash.MODES:
-                return self._switch(name, rest, message)
-            self._command(name, rest, message)
+            if not (words := slash.parsed(self._session.chat, message.text)):
+                return self._ask(message.text.strip(), message)
+            if words[0] in MODES:
+                return self._switch(words, message)
+            self._command(words, message)
             return "end_turn"
         finally:
             self._host.finish()
@@ -110,21 +117,22 @@ class Request:
         self._review(list(answer.changes))
         return _ENDINGS.get(answer.finish_reason, "end_turn")
 
-    def _switch(self, mode: str, rest: str, message: Message) -> Ending:
-        question = rest.removeprefix("--worktree")
-        self._session.choose_mode(mode, worktree=question != rest)
+    def _switch(self, words: list[str], message: Message) -> Ending:
+        """Its question is asked as any other is, once the editor shows the new mode."""
+        words, question = (words[:-2], words[-1]) if words[-2:-1] == ["--"] else (words, "")
+        self._session.chat.run([*words, "--worktree"] if words == ["auto"] else words)
         self._session.show_mode()
-        self._host.notify(f"{mode.title()} mode. {slash.MODES[mode]}")
-        return self._ask(question.strip(), message) if question.strip() else "end_turn"
+        return self._ask(question, message) if question else "end_turn"
 
-    def _command(self, name: str, rest: str, message: Message) -> None:
-        if name == "help":
+    def _command(self, words: list[str], message: Message) -> None:
+        if words[0] == "help":
             self._host.show(slash.listed(self._session.commands))
             return
-        line, before = slash.command_line(self._project.tree, name, rest), self._proposed()
+        before = self._proposed()
         self._job.attachments = message.attachments
-        self._project.command(self._session.id, line, self._host.cancellation)
-        if name not in _REVIEWING:
+        self._host.cancellation.check()
+        self._session.chat.run(words)
+        if words[0] not in _REVIEWING:
             self._review([path for path, _ in self._proposed() - before])
 
     def _proposed(self) -> set[tuple[str, str | None]]:

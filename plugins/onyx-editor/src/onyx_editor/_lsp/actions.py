@@ -52,7 +52,7 @@ class Actions:
         if not (snapshot := self._buffers.get(params.text_document.uri)):
             return []
         offered = self._next_edit(snapshot)
-        if self._commands.tree.has_chat:
+        if self._commands.has_chat:
             with suppress(OnyxError):  # AI is off, or the file is hidden.
                 offered += await self._lane.run(partial(self._with_chat, snapshot, params))
         only = tuple(f"{kind}." for kind in params.context.only or ())
@@ -70,10 +70,10 @@ class Actions:
         await self._commands.do(partial(self._run, name, snapshot, target))
 
     def _run(self, name: str, snapshot: Snapshot, target: _Target, job: Job) -> None:
-        chosen, tree = Selection.of(self._onyx, snapshot, target.range), self._commands.tree
+        chosen, chat = Selection.of(self._onyx, snapshot, target.range), self._commands.chat
         if name == TESTS:
             is_whole = target.range.start == target.range.end
-            tree.run(
+            chat.run(
                 ["tests", "--", chosen.path + f":{chosen.first}-{chosen.last}" * (not is_whole)]
             )
             return
@@ -89,7 +89,7 @@ class Actions:
             return
         if isinstance(job.host, ChatHost):
             job.host.output("question", question)
-        tree.ask(question)
+        chat.conversation.ask(question)
 
     def _next_edit(self, snapshot: Snapshot) -> list[types.CodeAction]:
         """For an editor that knows nothing of `onyx/nextEdit`."""

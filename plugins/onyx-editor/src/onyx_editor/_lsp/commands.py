@@ -1,18 +1,19 @@
 """Chat and the command tree, as editor commands. They run one at a time, in order."""
 
 import asyncio
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from onyx_editor._command_tree import CommandTree
+import click
+
+from onyx_chat import MODES, Chat, Conversation
 from onyx_editor._editor_onyx import EditorOnyx, Job
 from onyx_editor._lsp.buffers import Buffers
 from onyx_editor._lsp.host import ChatHost, EditorHost, Screen
 from onyx_editor._lsp.lane import Lane
 from onyx_editor._lsp.wire import ChatLine, failure
-from onyx_kernel import Cancelled, Host, OnyxError, Refused, printable
+from onyx_kernel import Cancelled, Host, OnyxError, printable
 
 Work = Callable[[Job], object]
 
@@ -27,8 +28,12 @@ class _Listener(Host):
 class Commands:
     def __init__(self, onyx: EditorOnyx, screen: Screen, buffers: Buffers) -> None:
         self._onyx, self._screen, self._buffers = onyx, screen, buffers
-        self.tree = CommandTree(onyx)
-        self.named = {".".join(("onyx", *words)): words for words in self.tree.offered}
+        self.chat = Chat(onyx)
+        self._is_open = False
+        offered = self.chat.commands()
+        self.has_chat = "say" in offered
+        shared = {name: c for name, c in offered.items() if name not in (*MODES, "help")}
+        self.named = {".".join(("onyx", *words)): words for words in _flattened(shared)}
         self._lane = Lane()
         self._stops: list[Callable[[], None]] = []
         self._has_chat_view = bool(screen.client.can("experimental", "onyx", "chat"))
@@ -36,10 +41,10 @@ class Commands:
     async def run(self, name: str, arguments: Sequence[Any]) -> None:
         if not all(isinstance(argument, str | int) for argument in arguments):
             raise failure(OnyxError(f"{name} takes the words that follow it in a shell."))
-        await self.do(lambda job: self.tree.run([*self.named[name], *map(str, arguments)]))
+        await self.do(lambda job: self.chat.run([*self.named[name], *map(str, arguments)]))
 
-    async def chat(self, line: ChatLine) -> None:
-        await self.do(lambda job: self.tree.send(line.text))
+    async def send(self, line: ChatLine) -> None:
+        await self.do(lambda job: self.chat.send(line.text))
 
     async def history(self, _: object) -> list[dict[str, str]]:
         return await self._lane.run(self._history)
@@ -73,7 +78,7 @@ class Commands:
         """What a command that only reads would show. Nothing, if it is absent or fails."""
         listener = _Listener()
         with suppress(OnyxError), self._onyx.doing(Job(listener, self._buffers)):
-            self.tree.run(words)
+            self.chat.run(words)
         return listener.text
 
     def _do(self, work: Work, job: Job, host: EditorHost) -> None:
@@ -87,21 +92,27 @@ class Commands:
                 host.output("changes", after, "diff")
 
     def _open_chat(self) -> None:
-        with suppress(Refused):  # With AI off, `ai on` must still run.
-            self.tree.open_chat()
+        """On the session that is the latest when it is first wanted, not when the editor starts."""
+        if not self._is_open:
+            self.chat.conversation, self._is_open = Conversation.latest(self._onyx), True
 
     def _pending(self) -> str:
         return self.output_of("changes", "diff") if self._has_chat_view else ""
 
     def _history(self) -> list[dict[str, str]]:
-        file = self._screen.new_file(".json")
-        with self._onyx.doing(Job(EditorHost(self._screen), self._buffers)):
-            self._open_chat()
-        self.output_of("export", str(file))
-        turns = json.loads(file.read_bytes())["exchanges"] if file.exists() else []
-        file.unlink(missing_ok=True)
+        self._open_chat()
         said = [
-            item for t in turns for item in [("question", t["question"]), ("reply", t["reply"])]
+            ("question" if message.role == "user" else "reply", message.text)
+            for message in (self.chat.conversation.transcript() if self.has_chat else ())
+            if not (message.tool_calls or message.answers)
         ]
         pending = [("changes", diff)] if (diff := self._pending()) else []
         return [{"kind": kind, "text": printable(text)} for kind, text in [*said, *pending]]
+
+
+def _flattened(commands: Mapping[str, click.Command]) -> Iterator[tuple[str, ...]]:
+    """The words of each command and subcommand."""
+    for name, command in commands.items():
+        yield (name,)
+        if isinstance(command, click.Group):
+            yield from ((name, *words) for words in _flattened(command.commands))

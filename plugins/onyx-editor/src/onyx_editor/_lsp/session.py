@@ -28,7 +28,7 @@ class Session:
         self._commands = Commands(onyx, screen, self._buffers)
         self._actions = actions.Actions(onyx, self._buffers, self._commands, self._suggesting)
         self._chores = Lane()
-        with_chat = [_CHAT, *actions.NAMES] if self._commands.tree.has_chat else []
+        with_chat = [_CHAT, *actions.NAMES] if self._commands.has_chat else []
         self.command_names = sorted([*self._commands.named, *with_chat, _STOP, actions.ACCEPTED])
 
     def routes(self) -> dict[str, Callable[[Any], object]]:
@@ -50,7 +50,7 @@ class Session:
             "onyx/didAccept": partial(self._settled, "accepted"),
             "onyx/didDismiss": partial(self._settled, "dismissed"),
             "onyx/status": self._status,
-            "onyx/chat": self._commands.chat,
+            "onyx/chat": self._commands.send,
             "onyx/history": self._commands.history,
         }
 
@@ -115,7 +115,7 @@ class Session:
             if len(arguments) == 2:
                 self._seen("accepted", self._buffers.get(str(arguments[0])), str(arguments[1]))
         elif name == _CHAT:
-            await self._commands.chat(ChatLine(" ".join(map(str, arguments)) or "/help"))
+            await self._commands.send(ChatLine(" ".join(map(str, arguments)) or "/help"))
         elif name in actions.NAMES:
             await self._actions.run(name, arguments)
         else:
@@ -125,7 +125,8 @@ class Session:
         def pills() -> list[dict[str, str]]:
             # A status line is drawn too often to warn.
             with self._onyx.doing(Job(Host(), self._buffers)):
-                return [{**asdict(p), "text": printable(p.text)} for p in self._onyx.status()]
+                found = self._commands.chat.status()
+            return [{**asdict(pill), "text": printable(pill.text)} for pill in found]
 
         try:
             return await self._chores.run(pills)

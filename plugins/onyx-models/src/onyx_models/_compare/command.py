@@ -26,8 +26,6 @@ def compare(
     """Put one question to several models. Without TEXT, only choose the models."""
     from onyx_models._compare import picking, results
 
-    if "--" in (*names, keep):
-        raise click.UsageError("In a chat, join an option to its value: --model=NAME.")
     onyx.require_feature("compare")
     question = " ".join(text).strip()
     models = picking.pick(onyx, names, ask=not as_json)
