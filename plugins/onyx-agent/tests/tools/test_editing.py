@@ -3,7 +3,7 @@ import json
 import pytest
 
 from onyx_chat import Conversation, PendingChanges
-from onyx_kernel import Model, ToolCall
+from onyx_kernel import Context, Model, ToolCall, hookimpl
 
 
 def edit(old, new, path="a.py"):
@@ -116,6 +116,18 @@ def test_a_redaction_marker_never_overwrites_the_real_value(scratch, model_calls
     )
     assert [result.failed for result in results] == [False, False, True, True]
     assert pending(scratch) == {"a.py": 'KEY = "real"\nx = 3\n'}
+
+
+@pytest.mark.parametrize(("rest", "is_refused"), [("", False), ("y = 2\n", True)])
+def test_an_excerpt_counts_as_the_file_only_if_it_holds_all(scratch, model_calls, rest, is_refused):
+    class Retrieval:
+        @hookimpl
+        def on_prompt(self, prompt):
+            prompt.context.append(Context("a.py, lines 1-1", "x = 1\n"))
+
+    scratch.write({"a.py": f"x = 1\r\n{rest}"})
+    [result] = model_calls(write("x = 3\n"), onyx=scratch.open(Retrieval()))
+    assert ("only part" in result.text) == is_refused
 
 
 def test_a_file_that_was_read_in_part_is_never_replaced(scratch, model_calls):

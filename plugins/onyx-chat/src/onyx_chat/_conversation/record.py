@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 
 from attrs import evolve, frozen
 
@@ -11,7 +12,7 @@ from onyx_chat._conversation.continuing import joined
 from onyx_chat._conversation.session import Exchange
 from onyx_chat._conversation.summary import CHARACTERS_PER_TOKEN
 from onyx_chat._conversation.tool_loop import ToolLoop
-from onyx_kernel import Message, Request
+from onyx_kernel import Message, OnyxError, Request
 
 _MOST_TRIMMED_KEPT = 4096
 _EXCERPT = re.compile(r"(.+), lines \d+-\d+")
@@ -63,11 +64,21 @@ def _as_sent(origin: Origin, request: Request) -> Origin:
     """Adds the files that were cut to fit, and those of which only some lines were given."""
     cut = {part.source for part in request.usage if part.tokens_dropped}
     excerpts = {match[1] for part in request.usage if (match := _EXCERPT.fullmatch(part.source))}
-    whole = {part.source for part in request.usage} | set(origin.mentioned)
+    whole = {*(part.source for part in request.usage), *origin.mentioned, *_covered(request, cut)}
     reads = list(_reads(request))
     partly = {*origin.partly_seen, *cut, *excerpts - whole, *(path for path, _ in reads)}
     partly -= {path for path, is_whole in reads if is_whole}
     return evolve(origin, partly_seen=tuple(sorted(partly)))
+
+
+def _covered(request: Request, cut: Collection[str]) -> Iterator[str]:
+    """The files so short that one excerpt holds all of them."""
+    workspace = request.prompt.turn.workspace
+    for item in request.prompt.context:
+        if item.source not in cut and (match := _EXCERPT.fullmatch(item.source)):
+            with suppress(OnyxError):
+                if workspace.read(match[1]).lstrip("\ufeff").split() == item.text.split():
+                    yield match[1]
 
 
 def _reads(request: Request) -> Iterator[tuple[str, bool]]:

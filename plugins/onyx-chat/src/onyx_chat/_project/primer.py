@@ -21,6 +21,7 @@ _MOST_TOKENS, _LIGHT_TOKENS = 1500, 300
 FULL_SIZE = _MOST_TOKENS * room.CHARACTERS_PER_TOKEN
 _SECTION_SHARE = 0.22
 _MOST_FILES = 4000
+_FEWEST_FILES = 200  # However busy the machine is.
 _LISTING_SECONDS = 1.0
 _FRESH_SECONDS = 24 * 3600
 _TOLERATED_GROWTH = 0.1
@@ -86,7 +87,8 @@ def _first_files(onyx: Onyx, turn: Turn) -> list[str]:
     deadline = time.monotonic() + _LISTING_SECONDS
     for path in filter(_readable(onyx, turn), turn.workspace.files()):
         turn.cancellation.check()
-        if len(files) == _MOST_FILES or time.monotonic() > deadline:
+        is_late = len(files) >= _FEWEST_FILES and time.monotonic() > deadline
+        if len(files) == _MOST_FILES or is_late:
             break
         files.append(path)
     return files

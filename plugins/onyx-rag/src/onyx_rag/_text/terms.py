@@ -27,9 +27,9 @@ _NO_SUBJECT = frozenset(
         r"\w+",
         """afternoon again ahead all awesome bye cheers code continue cool day describe doing
         evening explain file fine fix go going good goodbye got great hello help here hey hi howdy
-        lot meet morning much nice night no now ok okay perfect please review right see show sorry
-        sounds summarise summarize sure tell thank thanks today up very well work worked works yeah
-        yep yes""",
+        lot meet morning much nice night no now ok okay perfect please review right say see show
+        sorry sounds summarise summarize sure tell thank thanks today up very well work worked works
+        yeah yep yes""",
     )
 )
 
