@@ -151,7 +151,18 @@ def contributions(
             results[name] = [pause for session in script for pause in replay(side, session)]
     whole = whole[: len(results["window"])]
     figures: dict[str, object] = {f"{n}_speedup": mean(r) / mean(whole) for n, r in results.items()}
-    return figures | {"window_match_ratio": matches(whole) / max(1, matches(results["window"]))}
+    return figures | {
+        "sample_pauses": len(whole),
+        "sample_matches": matches(whole),
+        "sample_matches_wide_window": matches(results["window"]),
+    }
+
+
+def seconds_of_other_programs() -> float:
+    """An engine's threads wait for one another, so even a little other load slows it manyfold."""
+    machine, own = psutil.cpu_times(), psutil.Process()
+    ours = sum(sum(process.cpu_times()[:4]) for process in (own, *own.children(recursive=True)))
+    return machine.user + getattr(machine, "nice", 0.0) + machine.system - ours
 
 
 def until_pause(session: Session, count: int) -> Session:
@@ -160,7 +171,7 @@ def until_pause(session: Session, count: int) -> Session:
 
 
 def measure(bench: Bench, source: Path, seed: int, count: int, quick: bool) -> dict[str, object]:
-    drawn = list(islice(sessions(source, seed), count + 2))
+    drawn: list[Session] = list(islice(sessions(source, seed), count + 2))
     script, trial, sample = drawn[:count], drawn[count:], drawn[: min(count, 4)]
     if quick:
         script = [until_pause(session, 10) for session in script]
@@ -169,13 +180,16 @@ def measure(bench: Bench, source: Path, seed: int, count: int, quick: bool) -> d
     with ExitStack() as stack:
         sides = [stack.enter_context(bench.onyx()), stack.enter_context(bench.peer(options))]
         pauses: list[list[Pause]] = [[], []]
+        started, others = time.monotonic(), seconds_of_other_programs()
         for number, session in enumerate(script):
             for which in (number % 2, 1 - number % 2):
                 pauses[which] += replay(sides[which], session)
+        disturbance = (seconds_of_other_programs() - others) / (time.monotonic() - started)
     return {
         **compared(*pauses),
         **contributions(bench, sample, pauses[0], quick),
         **rewrite_figures(bench.model, bench.threads, quick),
+        "cores_used_by_others": disturbance,
         "peer_options": " ".join(options),
         "jumps": count,
         "seed": seed,

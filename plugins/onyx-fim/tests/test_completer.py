@@ -174,6 +174,13 @@ def test_open_files_lend_their_imports_and_signatures_and_these_then_stay_still(
     assert scratch.backend.last_raw_prompt == first + "basket."
 
 
+def test_of_a_long_outline_what_is_named_near_the_cursor_comes_first(scratch, editor):
+    other = "".join(f"def helper_{number}(value): pass\n" for number in range(300))
+    editor().open(other, "b.py").open("from b import helper_250\nt = §").pause()
+    assert "# def helper_250(value)" in scratch.backend.last_raw_prompt
+    assert len(scratch.backend.last_raw_prompt) < 400
+
+
 def test_a_closed_file_lends_nothing_and_nor_does_any_when_the_setting_is_off(scratch, editor):
     closed = editor().open("def f(): pass", "b.py")
     closed.signal("closed")

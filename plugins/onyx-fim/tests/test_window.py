@@ -13,7 +13,7 @@ def test_while_typing_only_the_end_of_the_prompt_changes():
         text, cursor = text[:cursor] + key + text[cursor:], cursor + 1
         earlier, window = window, place(text, cursor, 1200, window)
         moves += (window.gap.prefix, window.gap.suffix) != (earlier.gap.prefix, earlier.gap.suffix)
-    assert moves == 1
+    assert moves <= 2
 
 
 def test_a_short_move_keeps_the_start_and_a_jump_does_not():

@@ -40,7 +40,7 @@ TEMPERATURE = Setting(
 )
 WINDOW = Setting(
     "onyxcode.autocomplete.windowChars",
-    1200,
+    1000,
     "How much text before the cursor the model reads after a jump. More is slower.",
     workspace=Scope.TRUSTED,
     bounds=(200, 200_000),

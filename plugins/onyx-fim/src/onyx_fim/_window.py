@@ -34,7 +34,7 @@ class Window:
 
 
 def place(text: str, cursor: int, size: int, earlier: Window | None = None) -> Window:
-    """A window with about `size` characters before the cursor, as like `earlier` as may be."""
+    """A window with nearly `size` characters before the cursor, as like `earlier` as may be."""
     start = _kept_start(text, cursor, size, earlier)
     if start is None:
         start = _fresh_start(text, cursor, size)
@@ -65,10 +65,10 @@ def _is_only_typed_in(text: str, cursor: int, start: int, gap: Gap) -> bool:
 def _fresh_start(text: str, cursor: int, size: int) -> int:
     """The start of a line, and of a paragraph if one is near."""
     ideal = cursor - size
-    if ideal <= size // 4:
+    if ideal <= 0:
         return 0
     for ending in ("\n\n", "\n\r\n", "\n", " "):
-        if (found := text.rfind(ending, ideal - size // 4, ideal)) >= 0:
+        if (found := text.find(ending, ideal, ideal + size // 4)) >= 0:
             return found + len(ending)
     return ideal
 
