@@ -9,6 +9,8 @@ import pytest
 
 from onyx_kernel import OnyxError, Prompt, Sampling
 
+GATE = "onyx_models._integrity.gate"
+
 
 @pytest.fixture
 def onyx(local, scratch, program, monkeypatch):
@@ -18,11 +20,10 @@ def onyx(local, scratch, program, monkeypatch):
 
 
 def engine():
-    return next(
-        child
-        for child in psutil.Process().children(recursive=True)
-        if child.status() != psutil.STATUS_ZOMBIE and child.cmdline()[1:3] == ["-P", "-m"]
-    )
+    children = psutil.Process().children(recursive=True)
+    alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+    (found,) = [child for child in alive if child.cmdline()[1:4] == ["-P", "-m", GATE]]
+    return found
 
 
 def ask(onyx, max_tokens):
