@@ -24,6 +24,7 @@ NGRAMS = (
     *("--spec-ngram-simple-size-n", "4", "--spec-ngram-simple-size-m", "8"),
 )
 WARM_UP, WINDOW = "onyxcode.autocomplete.warmUp", "onyxcode.autocomplete.windowChars"
+WRITE_AHEAD = "onyxcode.autocomplete.writeAhead"
 SPECULATION = "onyxcode.ai.speculativeDecoding.enabled"
 Session = Sequence[Step]
 
@@ -141,6 +142,7 @@ def contributions(
     variants = {
         "caches": bench.onyx({WARM_UP: False}, forgets=True, rereads=True),
         "window": bench.onyx({WINDOW: 10_000}),  # About the peer's 256 lines.
+        "drafts": bench.onyx({WRITE_AHEAD: False}),
         "speculation": bench.onyx({SPECULATION: False}),
     }
     if not quick:

@@ -12,7 +12,7 @@ def _short_rests(monkeypatch):
 
 
 def test_opening_a_file_reads_what_the_next_request_begins_with(scratch, editor):
-    typing = editor(warmUp=True).open(TEXT + "x = §")
+    typing = editor(warmUp=True, writeAhead=False).open(TEXT + "x = §")
     typing.rest()
     warmed = scratch.backend.last_raw_prompt
     typing.type("1 + ")

@@ -29,7 +29,7 @@ class Completer:
     def __init__(self, onyx: Onyx) -> None:
         self._onyx = onyx
         self.prompter = Prompter(onyx)
-        self.warmer = Warmer(onyx, self.prompter)
+        self.warmer = Warmer(onyx, self.prompter, self._would_ask)
         self._lock = threading.Lock()
         self._remembered = Remembered()
         self._trigger = Trigger()
@@ -65,7 +65,7 @@ class Completer:
             return
         if rest := self._rest(buffer):
             yield _insertion(buffer, rest)
-        elif invoked or (rest is None and not self._is_quiet(buffer)):
+        elif invoked or self._would_ask(buffer):
             yield from self._superseding(buffer, turn)
 
     def close(self) -> None:
@@ -78,7 +78,6 @@ class Completer:
         with self._lock:
             (_, older), self._asking = self._asking, (buffer, own)
         older.cancel()
-        self.warmer.give_way()
         with suppress(Cancelled), turn.cancellation.interrupting(own.cancel):
             shown = None
             for found in self._ghosts(buffer, turn, evolve(turn, cancellation=own)):
@@ -91,14 +90,21 @@ class Completer:
                         yield _insertion(buffer, text)
 
     def _ghosts(self, buffer: Buffer, loading: Turn, turn: Turn) -> Iterator[Ghost]:
+        head = self.warmer.give_way(buffer, turn.cancellation)
         model = self._onyx.model(loading, "completion")
         self.prompter.gather(buffer, turn, search=False)
         if (prompt := self.prompter.prompt(buffer, turn, model)) is None:
             return
-        site, written = self._site(buffer), ""
+        site, written = self._site(buffer), head.text
+        if written:
+            yield (found := ghost(written, site, head.finish))
+            if found.is_final:
+                return
+            left = max(1, prompt.max_tokens - head.tokens)
+            prompt = evolve(prompt, parts=(*prompt.parts, written), max_tokens=left)
         with self._onyx.complete(prompt) as reply:
             for piece in reply:
-                if not written:
+                if written == head.text:
                     self.warmer.note_read(buffer)
                 written += piece
                 if "\n" in piece:
@@ -122,6 +128,9 @@ class Completer:
     def _rest(self, buffer: Buffer) -> str | None:
         with self._lock:
             return self._remembered.rest(buffer)
+
+    def _would_ask(self, buffer: Buffer) -> bool:
+        return self._rest(buffer) is None and not self._is_quiet(buffer)
 
     def _is_quiet(self, buffer: Buffer) -> bool:
         is_smart = self._onyx.settings[_settings.SMART_TRIGGER]

@@ -20,7 +20,7 @@ PREDICTIVE_EDITS = _switch(
 DEBOUNCE_MS = Setting(
     "onyxcode.autocomplete.debounceMs",
     400,
-    "How long typing must pause before the model is asked.",
+    "How long typing must pause before a new completion is shown.",
     workspace=Scope.ALWAYS,
     bounds=(0, 10_000),
 )
@@ -51,6 +51,12 @@ WARM_UP = Setting(
     "Have the model read the text around the cursor before a completion is wanted.",
     workspace=Scope.TRUSTED,
 )
+WRITE_AHEAD = Setting(
+    "onyxcode.autocomplete.writeAhead",
+    True,
+    "Have the model write the line while you type, so that a pause finds it ready. Needs warmUp.",
+    workspace=Scope.TRUSTED,
+)
 TEMPLATE = Setting(
     "onyxcode.ai.fimTemplate",
     "auto",
@@ -60,5 +66,5 @@ TEMPLATE = Setting(
 )
 ALL = (
     *(ENABLED, MULTI_LINE, CROSS_FILE, SMART_TRIGGER, PREDICTIVE_EDITS),
-    *(DEBOUNCE_MS, MAX_TOKENS, TEMPERATURE, WINDOW, WARM_UP, TEMPLATE),
+    *(DEBOUNCE_MS, MAX_TOKENS, TEMPERATURE, WINDOW, WARM_UP, WRITE_AHEAD, TEMPLATE),
 )

@@ -1,0 +1,116 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from onyx_kernel import Model
+
+
+@pytest.fixture
+def typing(editor):
+    """Each key is typed once the model has finished with the one before."""
+
+    def start(text, *replies, **settings):
+        made = editor(*replies, warmUp=True, **settings).open(text)
+        press = made.type
+        made.type = lambda keys: [(press(key), made.rest()) for key in keys]
+        made.press = press
+        made.rest()
+        return made
+
+    return start
+
+
+@pytest.fixture
+def slow(scratch, monkeypatch):
+    """Holds each reply back until `go` is set."""
+    started, go, complete = threading.Event(), threading.Event(), scratch.backend.complete
+
+    def held(prompt):
+        if prompt.max_tokens:
+            started.set()
+            assert go.wait(30)
+        yield from complete(prompt)
+
+    monkeypatch.setattr(scratch.backend, "complete", held)
+    yield started, go
+    go.set()
+
+
+def written(scratch):
+    return [prompt for prompt in scratch.backend.raw_prompts if prompt.max_tokens]
+
+
+def test_a_pause_finds_the_line_written_and_nothing_shows_before_it(scratch, typing):
+    user = typing("total = §\n", "um(items)")
+    user.type("sum(it")
+    assert user.peek() is None
+    assert user.pause() == "ems)"
+    assert len(written(scratch)) == 1
+
+
+def test_the_rest_of_the_block_is_written_only_after_the_pause(scratch, typing):
+    user = typing("def f§", "x):\n", "    return x\n")
+    user.type("(x")
+    assert len(written(scratch)) == 1
+    assert [stage.text for stage in user.stages()] == ["):", "):\n    return x"]
+    assert scratch.backend.last_raw_prompt == "def f(x):\n"
+
+
+def test_a_key_that_disagrees_starts_another_draft(typing):
+    user = typing("total = §\n", "um(items)", "ar(x)")
+    user.type("sq")
+    assert user.pause() == "ar(x)"
+
+
+def test_a_draft_does_not_outlive_a_change_elsewhere(typing):
+    user = typing("a = 1\nb = §", "ld", "new")
+    user.type("o")
+    user.replace(0, 1, "c", cursor=11)
+    user.rest()
+    assert user.pause() == "new"
+
+
+def test_a_pause_waits_for_a_draft_that_is_under_way(scratch, typing, slow):
+    user, (started, go) = typing("total = §\n", "um(items)"), slow
+    user.press("s")
+    assert started.wait(30)
+    user.press("um")
+    with ThreadPoolExecutor() as pool:
+        shown = pool.submit(user.pause)
+        go.set()
+    assert shown.result() == "(items)"
+    assert len(written(scratch)) == 1
+
+
+def test_cancelling_ends_the_wait_for_a_draft(typing, slow):
+    user, (started, _) = typing("total = §\n", "um(items)"), slow
+    user.press("s")
+    assert started.wait(30)
+    turn = user.onyx.new_turn()
+    threading.Timer(0.05, turn.cancellation.cancel).start()
+    assert list(user.completer.suggest(user.buffer, turn)) == []
+    slow[1].set()
+
+
+@pytest.mark.parametrize(
+    ("text", "settings"), [("x = §", {"writeAhead": False}), ("x = 1  # §", {})]
+)
+def test_nothing_is_drafted_when_it_is_off_or_a_pause_would_ask_nothing(
+    scratch, typing, text, settings
+):
+    typing(text, **settings).type("ab")
+    assert written(scratch) == []
+
+
+def test_typing_sends_nothing_to_another_machine(scratch, typing):
+    scratch.backend.model = Model("far", 8192, remote=True)
+    typing("x = §").type("ab")
+    assert scratch.backend.raw_prompts == []
+
+
+def test_a_draft_is_not_shown_once_its_file_is_hidden(scratch, typing):
+    user = typing("total = §\n", "um(items)")
+    user.type("s")
+    scratch.write({".onyxnoai": "a.py"})
+    assert user.pause() is None
