@@ -10,7 +10,7 @@ COMPLETION = "_of(" + "items, " * 8 + "last)"
 
 class _Instant(ScriptedBackend):
     def complete(self, prompt: RawPrompt) -> Generator[str | Finish, None, None]:
-        if prompt.max_tokens:
+        if prompt.max_tokens and not str(prompt.parts[-1]).endswith(f"{COMPLETION[1:]}\n"):
             yield f"{COMPLETION}\n"
         yield Finish()
 

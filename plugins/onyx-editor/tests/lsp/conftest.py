@@ -222,7 +222,9 @@ def lsp_command():
     """The real command. The index is off, since it would download a model."""
 
     def words(**settings):
-        settings = {"onyxcode.index.enabled": False, **settings}
+        # A draft would take a scripted reply that is meant for the pause.
+        drafts = {"onyxcode.autocomplete.writeAhead": "onyxcode.ai.model" in settings}
+        settings = {"onyxcode.index.enabled": False, **drafts, **settings}
         options = [word for k, v in settings.items() for word in ("-s", f"{k}={json.dumps(v)}")]
         return [sys.executable, "-P", "-m", "onyx_kernel", *options, "lsp"]
 
