@@ -96,7 +96,9 @@ def peak_mb_of_ask(settings: dict[str, object], folder: str) -> float:
     """A whole `onyx ask`, with every installed plugin, and its engine."""
     chosen = {**settings, "onyxcode.chat.maxTokens": REPLY_TOKENS}
     options = [f"-s{key}={value}" for key, value in chosen.items()]
-    argv = [sys.executable, "-m", "onyx_kernel", "-C", folder, *options, "ask", question(0)]
+    # An empty project, or search would add to the prompt that the peer was measured with.
+    (project := Path(folder, "project")).mkdir()
+    argv = [sys.executable, "-m", "onyx_kernel", "-C", str(project), *options, "ask", question(0)]
     quiet = subprocess.DEVNULL
     env = {"ONYX_HOME": folder, "PATH": "/usr/bin:/bin"}
     peak = 0.0
