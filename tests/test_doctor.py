@@ -47,6 +47,15 @@ def test_a_fresh_installation_passes_and_contacts_nobody(scratch, doctor, progra
     assert "`onyx index`" in found["embeddings"]
 
 
+def test_a_server_plugin_with_no_address_is_not_taken_for_a_model(scratch, doctor):
+    scratch.backend = None
+    advice = doctor("chat external")["backend"]
+    assert advice.startswith("warning")
+    assert "onyxcode.ai.external.url" in advice
+    found = doctor("chat external", "onyxcode.ai.external.url=http://localhost:1")
+    assert found["backend"].startswith("ok: external")
+
+
 def test_git_that_is_missing_or_cannot_read_the_repository_fails(scratch, doctor, monkeypatch):
     assert doctor("chat")["git"].startswith("warning")
     scratch.write({".git": "gitdir: nowhere"})

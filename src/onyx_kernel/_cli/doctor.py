@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from attrs import asdict
 
+from onyx_kernel._doors.generating import ranked_offers
 from onyx_kernel._errors import Cancelled, OnyxError, Refused, describe
 from onyx_kernel._reports import Check
 from onyx_kernel._settings.setting import AI_DISABLED, DISABLED_PLUGINS
@@ -26,7 +27,7 @@ _AND_AGAIN = "Mend that, and run `onyx doctor` again."
 
 
 def examine(onyx: Onyx) -> list[Check]:
-    own = (_plugins, _settings, _home, _workspace, _keyring)
+    own = (_plugins, _settings, _home, _workspace, _backend, _keyring)
     examiners: list[tuple[str, Callable[..., Iterable[Check] | None]]] = [
         *((examiner.__name__.lstrip("_"), examiner) for examiner in own),
         *onyx._plugins.implementations("run_checks"),
@@ -114,6 +115,16 @@ def _workspace(onyx: Onyx) -> Iterator[Check]:
     onyx.workspace.is_visible(NO_AI_FILE)  # Raises if the hiding rules cannot be read.
     trust = "trusted" if onyx.workspace.trust.granted else "not trusted"
     yield Check("workspace", "ok", f"{onyx.workspace.root}, {trust}")
+
+
+def _backend(onyx: Onyx) -> Iterator[Check]:
+    """Only a warning, since search and a plugin's tests need no model."""
+    try:
+        yield Check("backend", "ok", ranked_offers(onyx)[0].name)
+    except Refused:
+        raise
+    except OnyxError as error:
+        yield Check("backend", "warning", "No question can be answered.", str(error))
 
 
 def _keyring(onyx: Onyx) -> Iterator[Check]:
