@@ -32,3 +32,18 @@ def test_results_go_to_stdout_and_the_rest_to_stderr_all_made_printable(capsys):
 @pytest.mark.parametrize("host", [Host(), Terminal()])
 def test_with_nobody_to_ask_the_answer_is_no(host):
     assert (host.confirm("Sure?"), host.choose("Which?", ["a"])) == (False, None)
+
+
+@pytest.mark.parametrize(
+    ("is_piped", "written"), [(False, "one\n two\n"), (True, "one two\n")], ids=["screen", "pipe"]
+)
+def test_a_notice_during_a_reply_erases_none_of_it(capsys, monkeypatch, is_piped, written):
+    def pieces():
+        yield "one"
+        Terminal().notify("A notice.")
+        yield " two"
+
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr("sys.stdout.isatty", lambda: not is_piped)
+    Terminal().stream(pieces())
+    assert capsys.readouterr().out == written

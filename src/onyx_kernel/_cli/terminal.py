@@ -25,6 +25,9 @@ def printable(text: str) -> str:
 
 
 class Terminal(Host):
+    _is_mid_line = False
+    """Whether a reply has left its line open. On the class, since there is one screen."""
+
     def confirm(self, question: str) -> bool:
         return _attended() and click.confirm(printable(question), err=True)
 
@@ -43,7 +46,7 @@ class Terminal(Host):
         return str(chosen) if chosen in always else chosen == "Yes, this once"
 
     def notify(self, message: str) -> None:
-        click.echo(_erase_line() + printable(message), err=True)
+        click.echo(_fresh_line() + printable(message), err=True)
 
     @contextmanager
     def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
@@ -57,14 +60,14 @@ class Terminal(Host):
             if time.monotonic() >= due:
                 due = time.monotonic() + interval
                 line = f"{printable(label)}: {100 * done // max(total, 1)}%"
-                click.echo(_erase_line() + line, err=True, nl=not live)
+                click.echo(_fresh_line() + line, err=True, nl=not live)
 
         if live:
-            click.echo(_erase_line() + printable(label), err=True, nl=False)
+            click.echo(_fresh_line() + printable(label), err=True, nl=False)
         try:
             yield report
         finally:
-            click.echo(_erase_line(), err=True, nl=False)
+            click.echo(_fresh_line(), err=True, nl=False)
 
     def show(self, text: str, syntax: str | None = None) -> None:
         lines = printable(text).removesuffix("\n").split("\n")
@@ -73,22 +76,32 @@ class Terminal(Host):
         click.echo("\n".join(lines))
 
     def stream(self, pieces: Iterable[str]) -> None:
-        last = "\n"
         try:
             for piece in pieces:
-                last = piece or last
-                click.echo(printable(piece.replace("\r", "")), nl=False)
+                if text := printable(piece.replace("\r", "")):
+                    click.echo(text, nl=False)
+                    Terminal._is_mid_line = not text.endswith("\n")
         finally:
-            if not last.endswith("\n"):
-                click.echo()
+            _end_line()
+
+
+def _end_line() -> None:
+    if Terminal._is_mid_line:
+        Terminal._is_mid_line = False
+        click.echo()
 
 
 def _attended() -> bool:
     return _is_terminal(sys.stdin) and _is_terminal(sys.stderr)
 
 
-def _erase_line() -> str:
-    return "\r\x1b[K" if _is_terminal(sys.stderr) else ""
+def _fresh_line() -> str:
+    """Makes room for a notice. It takes the place of a progress line, but never of a reply."""
+    if not _is_terminal(sys.stderr):
+        return ""
+    if _is_terminal(sys.stdout):
+        _end_line()
+    return "\r\x1b[K"
 
 
 def _is_terminal(stream: TextIO | None) -> bool:
