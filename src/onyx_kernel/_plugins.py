@@ -6,7 +6,7 @@ import inspect
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any
 
@@ -74,7 +74,8 @@ class Plugins:
         scoped: Callable[[Callable[..., Any]], Callable[..., Any]],
         trace: Trace | None,
     ) -> None:
-        self._call = scoped(_call)
+        self._call = scoped(self._call_with_what_it_takes)
+        self._parameters = cache(lambda impl: inspect.signature(impl.function).parameters)
         self._timed = trace.timed if trace else lambda plugin, step, call: call
         self.all = sorted(found, key=lambda plugin: plugin.name)
         self._manager = pluggy.PluginManager("onyx")
@@ -104,7 +105,7 @@ class Plugins:
         found: list[pluggy.HookImpl] = getattr(self._manager.hook, hook).get_hookimpls()
         found.sort(key=lambda impl: (not impl.tryfirst, impl.trylast, impl.plugin_name))
         return [
-            (name, self._timed(name, hook, partial(self._call, impl.function)))
+            (name, self._timed(name, hook, partial(self._call, impl)))
             for impl in found
             if (name := impl.plugin_name) in working
         ]
@@ -138,14 +139,13 @@ class Plugins:
                     raise OnyxError(f"{caller.name} must be a plain function")
                 yield caller.name
 
-
-def _call(function: Callable[..., Any], /, **arguments: object) -> Any:
-    wanted = inspect.signature(function).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in wanted.values()):
-        arguments = {name: value for name, value in arguments.items() if name in wanted}
-    try:
-        result = function(**arguments)
-        # A generator's body has not run yet, and its failure must have an owner too.
-        return list(result) if inspect.isgenerator(result) else result
-    except SystemExit as error:
-        raise OnyxError("it tried to exit the program") from error
+    def _call_with_what_it_takes(self, impl: pluggy.HookImpl, /, **arguments: object) -> Any:
+        wanted = self._parameters(impl)
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in wanted.values()):
+            arguments = {name: value for name, value in arguments.items() if name in wanted}
+        try:
+            result = impl.function(**arguments)
+            # A generator's body has not run yet, and its failure must have an owner too.
+            return list(result) if inspect.isgenerator(result) else result
+        except SystemExit as error:
+            raise OnyxError("it tried to exit the program") from error

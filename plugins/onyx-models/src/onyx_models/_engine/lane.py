@@ -14,6 +14,9 @@ from onyx_models._engine.speculation.drafting import Drafter
 from onyx_models._engine.speculation.guessing import Experience, Guesser
 from onyx_models._engine.vocabulary import Vocabulary
 
+_CHAT_BATCH = 256
+"""On a processor, a larger one reads no faster and takes more memory."""
+
 
 class Lane:
     def __init__(
@@ -23,7 +26,8 @@ class Lane:
         self._model = model
         self._options = options
         # Typing cancels often, and whatever is in an unfinished batch must be waited for or lost.
-        self._batch = BATCH if role == "chat" or on_gpu(options) else SMALL_BATCH
+        on_processor = _CHAT_BATCH if role == "chat" else SMALL_BATCH
+        self._batch = BATCH if on_gpu(options) else on_processor
         self.sequence = self._new_sequence(options)
         self._cache = (
             PromptCache(options, self.sequence) if role == "chat" else RecentPrompts(self.sequence)
