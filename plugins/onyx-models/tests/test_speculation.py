@@ -90,3 +90,10 @@ def test_the_odds_follow_what_happens():
         odds.note("kind", right=False)
     assert odds.of("kind", 0.9) < 0.2
     assert odds.of("other", 0.9) == pytest.approx(0.9)
+
+
+def test_a_lucky_run_does_not_make_a_miss_seem_impossible():
+    odds = Odds()
+    for _ in range(1000):
+        odds.note("kind", right=True)
+    assert odds.of("kind", 0.98) == pytest.approx(0.99)

@@ -76,7 +76,8 @@ class Odds:
 
     def of(self, kind: Hashable, prior: float) -> float:
         rights, tries = self._counts.get(kind, (0, 0))
-        return (rights + prior * _PRIOR_WEIGHT) / (tries + _PRIOR_WEIGHT)
+        # Only about a hundred tries are remembered, which cannot show that a miss is any rarer.
+        return min((rights + prior * _PRIOR_WEIGHT) / (tries + _PRIOR_WEIGHT), _FADING)
 
 
 def best_length(
