@@ -6,12 +6,15 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import count
 from typing import Protocol
+
+from attrs import evolve
 
 from _llama_server import Server
 from _typing_script import Step
 from onyx_fim._completer import Completer
-from onyx_kernel import Activity, Buffer, Onyx, RawPrompt
+from onyx_kernel import Activity, Buffer, Onyx, RawPrompt, RawReply
 
 _LINES_BEFORE, _LINES_AFTER = 256, 64
 _FIRST_MS, _PREFETCH_MS = 250, 1000
@@ -28,11 +31,21 @@ class Side(Protocol):
         """Work in the background for at most this long. Time with nothing to do is skipped."""
 
 
-class OnyxSide:
-    """`forgets` drops earlier suggestions before each pause, and `rereads` the engine's cache."""
+class Rereading(Onyx):
+    """Begins each prompt with a new number, so that none of the engine's caches can serve it."""
 
-    def __init__(self, onyx: Onyx, *, forgets: bool = False, rereads: bool = False) -> None:
-        self._onyx, self._forgets, self._rereads = onyx, forgets, rereads
+    _numbers = count()
+
+    def complete(self, prompt: RawPrompt) -> RawReply:
+        parts = (f"# {next(self._numbers)}\n", *prompt.parts)
+        return super().complete(evolve(prompt, parts=parts))
+
+
+class OnyxSide:
+    """`forgets` drops earlier suggestions before each pause."""
+
+    def __init__(self, onyx: Onyx, *, forgets: bool = False) -> None:
+        self._onyx, self._forgets = onyx, forgets
         self._completer = onyx.get(Completer)
         self._pool = ThreadPoolExecutor(2)
         self._writing: list[Future[None]] = []
@@ -44,8 +57,6 @@ class OnyxSide:
                 suggester.observe(Activity(step.kind, step.buffer))
         if self._forgets:
             self._completer.observe(Activity("dismissed", step.buffer))
-        if self._rereads and step.kind == "pause":
-            self._onyx.complete(RawPrompt(("~ ~",), self._onyx.new_turn(), max_tokens=1)).read()
 
     def answer(self, step: Step) -> str:
         texts: list[str] = []

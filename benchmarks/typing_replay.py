@@ -16,7 +16,7 @@ from _harness import arguments, model_file, report
 from _llama_server import llama_server
 from _rewrite import rewrite_figures
 from _typing_script import Step, sessions
-from _typing_sides import LlamaVimSide, OnyxSide, Side
+from _typing_sides import LlamaVimSide, OnyxSide, Rereading, Side
 from onyx_kernel import Onyx
 
 NGRAMS = (
@@ -42,7 +42,9 @@ class Bench:
     threads: int
 
     @contextmanager
-    def onyx(self, changed: Mapping[str, object] = {}, **flaws: bool) -> Iterator[Side]:
+    def onyx(
+        self, changed: Mapping[str, object] = {}, kind: type[Onyx] = Onyx, forgets: bool = False
+    ) -> Iterator[Side]:
         """With every plugin's guards. The smart trigger is off, so that each pause is answered."""
         settings = {
             "onyxcode.ai.model": str(self.model),
@@ -53,8 +55,8 @@ class Bench:
         }
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "project").mkdir()
-            with Onyx(f"{folder}/project", home=f"{folder}/home", settings=settings) as onyx:
-                yield OnyxSide(onyx, **flaws)
+            with kind(f"{folder}/project", home=f"{folder}/home", settings=settings) as onyx:
+                yield OnyxSide(onyx, forgets=forgets)
 
     @contextmanager
     def peer(self, options: Sequence[str]) -> Iterator[Side]:
@@ -140,7 +142,7 @@ def contributions(
 ) -> dict[str, object]:
     """Each `_speedup` is the mean latency without that part, over the mean latency with it."""
     variants = {
-        "caches": bench.onyx({WARM_UP: False}, forgets=True, rereads=True),
+        "caches": bench.onyx({WARM_UP: False}, Rereading, forgets=True),
         "window": bench.onyx({WINDOW: 10_000}),  # About the peer's 256 lines.
         "drafts": bench.onyx({WRITE_AHEAD: False}),
         "speculation": bench.onyx({SPECULATION: False}),
