@@ -172,7 +172,8 @@ def _batch_rates(model: str, threads: int) -> list[float]:
         sequence.extend(prompt[start : start + 1], prompt[start + 1 : start + size])
         return size / (time.perf_counter() - started)
 
-    rounds = [[rate(size) for size in BATCH_SIZES] for _ in range(7)]
+    # The first step at a new size also builds its graph, which a steady run would not.
+    rounds = [[median(rate(size) for _ in range(3)) for size in BATCH_SIZES] for _ in range(7)]
     return [median(rates) for rates in zip(*rounds, strict=True)]
 
 
