@@ -1,5 +1,7 @@
 """The failures that reach a user as a message and an exit code, never as a traceback."""
 
+import click
+
 
 class OnyxError(Exception):
     """Something failed. The message says what, to which file, and what to do next."""
@@ -21,6 +23,10 @@ class Cancelled(OnyxError):
     """The turn was cancelled before there was a reply."""
 
     exit_code = 130
+
+
+STOPS = (Cancelled, click.Abort)
+"""The user's doing, never a plugin's failure. click raises `Abort` for Ctrl-C at a question."""
 
 
 def describe(error: BaseException) -> str:

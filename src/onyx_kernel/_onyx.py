@@ -18,7 +18,7 @@ from onyx_kernel._cli import builtin
 from onyx_kernel._doors import children, completing, generating, streaming, tools
 from onyx_kernel._doors.deciding import answers, enforce
 from onyx_kernel._egress import Confinement, Connection, Launch
-from onyx_kernel._errors import Cancelled, OnyxError, Refused, describe
+from onyx_kernel._errors import STOPS, OnyxError, Refused, describe
 from onyx_kernel._host import Host
 from onyx_kernel._plugins import Plugins, discover
 from onyx_kernel._reports import Event, StatusItem
@@ -291,7 +291,7 @@ class Onyx:
     def _isolating(self, plugin: str, hook: str) -> Iterator[None]:
         try:
             yield
-        except Cancelled:
+        except STOPS:
             raise
         except Exception as error:
             self.host.notify(f"The plugin {plugin} failed in {hook}: {describe(error)}")

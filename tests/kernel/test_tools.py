@@ -1,3 +1,4 @@
+import click
 import pytest
 
 from onyx_kernel import Cancelled, Effect, Refused, Tool, ToolCall, Verdict
@@ -58,6 +59,18 @@ def test_a_refused_call_does_not_run_and_gives_the_model_the_reason(call, policy
 )
 def test_a_tools_failure_is_a_result(call, raising, error, text):
     assert call(run=lambda call, turn: raising(error)()).text == text
+
+
+def test_ctrl_c_at_a_tools_question_stops_the_turn(call, raising):
+    with pytest.raises(click.Abort):
+        call(run=lambda call, turn: raising(click.Abort())())
+
+
+def test_ctrl_c_at_a_policys_question_stops_the_turn_before_the_tool(call, raising):
+    ran = []
+    with pytest.raises(click.Abort):
+        call(raising(click.Abort()), run=lambda call, turn: ran.append(call))
+    assert ran == []
 
 
 def test_an_unknown_tool_is_a_result(call):

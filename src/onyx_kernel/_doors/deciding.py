@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from onyx_kernel._errors import Cancelled, Refused, describe
+from onyx_kernel._errors import STOPS, Refused, describe
 from onyx_kernel._verdict import Verdict
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def answers(onyx: Onyx, hook: str, valid: tuple[type, ...], **arguments: object)
             answer = call(onyx=onyx, **arguments)
             if answer is not None and not isinstance(answer, valid):
                 raise TypeError(f"{answer!r} is not an answer to {hook}")
-        except Cancelled:
+        except STOPS:
             raise
         except Refused as refusal:
             answer = Verdict("deny", str(refusal))

@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING
 
 from onyx_kernel._doors.deciding import answers
-from onyx_kernel._errors import Cancelled, OnyxError, Refused, describe
+from onyx_kernel._errors import STOPS, OnyxError, Refused, describe
 from onyx_kernel._reports import Event
 from onyx_kernel._tool import Effect, ToolResult
 from onyx_kernel._verdict import Verdict, strictest
@@ -56,7 +56,7 @@ def _decide(onyx: Onyx, call: ToolCall, tool: Tool, turn: Turn) -> Verdict:
 def _run(call: ToolCall, tool: Tool, turn: Turn, verdict: Verdict) -> ToolResult:
     try:
         return ToolResult(str(tool.run(call, turn)), verdict)
-    except Cancelled:
+    except STOPS:
         raise
     except Refused as refusal:
         return _refusal(str(refusal))

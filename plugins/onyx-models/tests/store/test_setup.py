@@ -55,6 +55,13 @@ def test_activation_is_mentioned_only_on_the_free_tier(scratch, hub, tier):
     assert ("onyx license activate" in said) == (tier == "Onyx Free")
 
 
+def test_leaving_the_first_wizard_ends_the_command_and_downloads_nothing(scratch, terminal, hub):
+    left = scratch.run("ask", "Hello", stdin="")
+    assert WELCOME in left.stderr
+    assert "failed" not in left.stderr
+    assert (left.exit_code, hub.requests) == (130, [])
+
+
 def test_a_skip_is_remembered(scratch, terminal, hub):
     assert scratch.run("ask", "Hello", stdin="5\n").exit_code == 0
     assert (saved(scratch), hub.requests) == ({COMPLETED.key: True}, [])
