@@ -1,5 +1,6 @@
 """The kernel. Its interface is these names, and those of its optional, public modules."""
 
+from onyx_kernel._asyncio import in_thread
 from onyx_kernel._cli.terminal import Terminal, printable
 from onyx_kernel._doors.children import Finished
 from onyx_kernel._doors.completion import RawReply
@@ -8,7 +9,7 @@ from onyx_kernel._egress import Confinement, Connection, Launch
 from onyx_kernel._errors import Cancelled, NoModel, OnyxError, Refused
 from onyx_kernel._excerpt import Excerpt
 from onyx_kernel._host import Host
-from onyx_kernel._onyx import Onyx
+from onyx_kernel._onyx import Onyx, ask
 from onyx_kernel._plugins import Plugin
 from onyx_kernel._prompt import Context, Message, Prompt, Purpose, Request, Sampling, Usage
 from onyx_kernel._raw_prompt import Control, RawPrompt, Role
@@ -109,11 +110,13 @@ __all__ = [
     "Usage",
     "Verdict",
     "Workspace",
+    "ask",
     "decode",
     "fenced",
     "glob_matcher",
     "hookimpl",
     "hookspec",
+    "in_thread",
     "parse_jsonc",
     "plain",
     "printable",

@@ -8,10 +8,25 @@ import os
 import traceback
 from contextlib import suppress
 
+from onyx_kernel._cli.terminal import printable
+from onyx_kernel._host import Host
 from onyx_kernel._scope import current
+from onyx_kernel._tool import ToolCall, ToolResult
 
 LOG_NAME = "onyx.log"
 _MOST_BYTES = 1 << 20
+
+
+class LoggingHost(Host):
+    """The host of an `Onyx` that was given none. Its notices are warnings of the logger `onyx`."""
+
+    def notify(self, message: str) -> None:
+        # Not the logger `onyx_kernel`, whose records go to the file: a notice may quote the user.
+        logging.getLogger("onyx").warning("%s", printable(message))
+
+    def tool_ended(self, call: ToolCall, result: ToolResult) -> None:
+        if result.failed:
+            super().tool_ended(call, result)
 
 
 def log_failure(what: str, error: BaseException) -> None:

@@ -13,18 +13,20 @@ from typing import IO, TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, cast
 from attrs import evolve
 
 from onyx_kernel import _offers, _scope
+from onyx_kernel._asyncio import in_thread
 from onyx_kernel._doors import children, completion, generation, stream, tools
 from onyx_kernel._doors.verdicts import answers, enforce, hiders
 from onyx_kernel._doors.watchdog import Watch, Watchdog
 from onyx_kernel._egress import Confinement, Connection, Launch
-from onyx_kernel._errors import STOPS, OnyxError, Refused, describe
+from onyx_kernel._errors import STOPS, Cancelled, OnyxError, Refused, describe
 from onyx_kernel._host import Host
-from onyx_kernel._log import LOG_NAME, log_failure
+from onyx_kernel._log import LOG_NAME, LoggingHost, log_failure
 from onyx_kernel._plugins import KERNEL, Answers, Containment, Plugin, Plugins, discover
 from onyx_kernel._prompt import Prompt
 from onyx_kernel._reports import Check, Event, StatusItem
 from onyx_kernel._settings.setting import AI_DISABLED, DISABLED_PLUGINS
 from onyx_kernel._settings.store import Settings
+from onyx_kernel._suggester import Buffer
 from onyx_kernel._turn import Cancellation, Turn
 from onyx_kernel._verdict import Verdict
 from onyx_kernel._workspace.patterns import Hider, Policy
@@ -33,7 +35,7 @@ from onyx_kernel._workspace.view import Workspace
 
 if TYPE_CHECKING:
     import subprocess
-    from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+    from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Mapping, Sequence
 
     import click
     import httpx2
@@ -55,7 +57,7 @@ class Onyx:
     which installed plugins load, and `plugins` adds objects or modules by name. `python` is the
     interpreter for child processes, for hosts whose `sys.executable` is not one. `owns_process` is
     for a program that is nothing but Onyx: all of its code then acts for this one, for good.
-    `trace` is given the lines of `onyx --trace`.
+    `trace` is given the lines of `onyx --trace`. For `editor_settings`, see `Settings.set_editor`.
     """
 
     def __init__(
@@ -64,14 +66,17 @@ class Onyx:
         *,
         home: str | Path | None = None,
         host: Host | None = None,
+        model: str = "",
         settings: Mapping[str, object] | None = None,
         installed: Collection[str] | None = None,
         plugins: Mapping[str, object] | None = None,
         python: str | None = None,
         owns_process: bool = False,
         trace: Callable[[str], object] | None = None,
+        editor_settings: Mapping[str, object] | None = None,
     ) -> None:
         self._plain = self
+        self._model_name = model.strip()
         self._own_services: Mapping[type, Callable[[], object]] = {}
         self._adapt_turn: Callable[[Turn], Turn] = lambda turn: turn
         self.folder = Path(workspace).expanduser().resolve()
@@ -80,11 +85,12 @@ class Onyx:
         self.home = (
             Path(home or os.environ.get("ONYX_HOME") or "~/.onyxcode").expanduser().resolve()
         )
-        self.host = host or Host()
+        self.host = host or LoggingHost()
         self.python = python or sys.executable
         self._project = Project(self.home, root, lambda message: self.host.notify(message))
         trust = Trust(self._project)
         self.settings = Settings(self.home, root, trust, settings or {})
+        self.settings.set_editor(editor_settings or {})
         policy = Policy(self._hides_folder, self._hiders)
         self.workspace = Workspace(root, trust, root, self._check_ai_on, policy)
 
@@ -141,15 +147,69 @@ class Onyx:
         """Have `close` call `undo`. For what a plugin sets up before there are services."""
         self._closing.callback(undo)
 
-    # The doors. The fourth is `self.workspace`.
+    # Asking a model.
 
-    def generate(self, prompt: Prompt | str) -> generation.Reply:
-        """Edit, guard and fit a copy of `prompt`, tell the user what was cut, and ask the model.
+    def ask(
+        self, prompt: Prompt | str, *, model: str = "", schema: Mapping[str, Any] | None = None
+    ) -> str:
+        """Ask the model, and return its whole answer. The arguments are those of `generate`."""
+        reply = self.generate(prompt, model=model, schema=schema)
+        completion, turn = reply.read(), reply.request.prompt.turn
+        if completion.finish_reason == "cancelled":
+            raise Cancelled("Cancelled.")
+        if completion.finish_reason == "length":
+            turn.host.notify("The reply reached its length limit, and was cut off.")
+        return completion.text
 
-        To go on after tool calls, add to the `steps` of `reply.request.prompt` and pass that.
+    async def ask_async(
+        self, prompt: Prompt | str, *, model: str = "", schema: Mapping[str, Any] | None = None
+    ) -> str:
+        """`ask`, without blocking the event loop. Cancelling the task cancels the request."""
+        prompt = self._prompt(prompt, model, schema)
+        answers: AsyncGenerator[str, None] = in_thread(
+            lambda emit: emit(self.ask(prompt)), prompt.turn.cancellation
+        )
+        return "".join([answer async for answer in answers])
+
+    def stream_async(
+        self, prompt: Prompt | str, *, model: str = "", schema: Mapping[str, Any] | None = None
+    ) -> AsyncGenerator[str, None]:
+        """The answer as it arrives, for `async for`. Cancelling the task cancels the request."""
+        prompt = self._prompt(prompt, model, schema)
+
+        def work(emit: Callable[[str], None]) -> None:
+            with self.generate(prompt) as reply:
+                for piece in reply:
+                    emit(piece)
+
+        return in_thread(work, prompt.turn.cancellation)
+
+    def suggest(self, path: str, before: str, after: str = "", *, turn: Turn | None = None) -> str:
+        """Return the code to insert between `before` and `after`, or `""` if there is none.
+
+        `path` gives the language. The file need not exist, and is not read.
         """
-        if isinstance(prompt, str):
-            prompt = Prompt(prompt, self.new_turn())
+        buffer = Buffer(self.workspace.locate(path), before + after, len(before))
+        if not (completers := [s for s in self.suggesters() if s.kind == "completion"]):
+            raise OnyxError("No plugin completes code. Run `onyx plugins install onyx-fim`.")
+        turn = turn or self.new_turn()
+        for completer in completers:
+            stages = self.scoped(list)(completer.suggest(buffer, turn, invoked=True))
+            turn.cancellation.check()
+            if stages:
+                return stages[-1].text
+        return ""
+
+    def generate(
+        self, prompt: Prompt | str, *, model: str = "", schema: Mapping[str, Any] | None = None
+    ) -> generation.Reply:
+        """Start a reply: plugins add context, guards check it, and it is cut to fit the window.
+
+        `model` names a chat model to use for this request. With `schema`, a JSON Schema, the reply
+        is JSON that matches it. `prompt` is not changed. To go on after tool calls, add to the
+        `steps` of `reply.request.prompt`, and pass that.
+        """
+        prompt = self._prompt(prompt, model, schema)
         self._check_ai_on()
         self._children.stop_outlawed(self)
         request, backend = self.scoped(generation.prepare)(self, prompt)
@@ -255,7 +315,7 @@ class Onyx:
 
     def new_turn(self, *, session: str | None = None, mode: str | None = None) -> Turn:
         turn = Turn(workspace=self.workspace, host=self.host, session=session, mode=mode)
-        return self._adapt_turn(turn)
+        return self._adapt_turn(evolve(turn, model_name=self._model_name))
 
     def view(
         self,
@@ -369,6 +429,15 @@ class Onyx:
             self.host.notify(warning)
         self.collect("on_start")
 
+    def _prompt(self, prompt: Prompt | str, model: str, schema: Mapping[str, Any] | None) -> Prompt:
+        if isinstance(prompt, str):
+            prompt = Prompt(prompt, self.new_turn())
+        if model:
+            prompt = evolve(prompt, turn=evolve(prompt.turn, model_name=model.strip()))
+        if schema is not None:
+            prompt = evolve(prompt, sampling=evolve(prompt.sampling, schema=schema))
+        return prompt
+
     def _gather(self, hook: str, kind: type[T], **arguments: object) -> list[T]:
         return [item for _, item in _offers.offered(self, hook, kind, arguments)]
 
@@ -475,3 +544,9 @@ class Onyx:
                 f"AI is off in this workspace: {AI_DISABLED.key} is set in"
                 f" {self.settings.origin(AI_DISABLED)}. Run `onyx ai on` to turn it on."
             )
+
+
+def ask(question: str, *, model: str = "", schema: Mapping[str, Any] | None = None) -> str:
+    """Open Onyx in the current folder, ask one question, and close it again."""
+    with Onyx() as onyx:
+        return onyx.ask(question, model=model, schema=schema)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import inspect
 import re
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping
@@ -64,10 +65,23 @@ def discover(only: Collection[str] | None, extra: Mapping[str, object]) -> list[
             installed.append(
                 Plugin(point.name, about["Version"], load, about["Name"], point.name in first)
             )
+    _check_names(only or (), installed)
     return [
         *(plugin for plugin in installed if only is None or plugin._is_among(only)),
         *(Plugin(name, "", partial(extra.__getitem__, name)) for name in extra),
     ]
+
+
+def _check_names(names: Collection[str], installed: list[Plugin]) -> None:
+    """A guard whose name is misspelt must not be left out in silence."""
+    if isinstance(names, str):
+        raise OnyxError(f"`installed` takes a list of names, such as [{names!r}].")
+    known = {_short(plugin.name): plugin.name for plugin in installed}
+    for name in names:
+        if _short(name) != _short(KERNEL) and not any(p._is_among([name]) for p in installed):
+            near = difflib.get_close_matches(_short(name), known, 1)
+            advice = f"Did you mean {known[near[0]]}?" if near else "`onyx plugins` lists them."
+            raise OnyxError(f"`installed` names {name}, which is no installed plugin. {advice}")
 
 
 def _import(point: EntryPoint, requirements: list[str]) -> object:
@@ -196,7 +210,8 @@ class Plugins:
         """A piece of a plugin's code, as a function of all the hook's arguments."""
         if half:
             return self._timed(impl.plugin_name, f"{hook} wrapper", partial(self._run, half))
-        return self._timed(impl.plugin_name, hook, partial(self._run, partial(self._answer, impl)))
+        answer = partial(self._answer, hook, impl)
+        return self._timed(impl.plugin_name, hook, partial(self._run, answer))
 
     @staticmethod
     def _run_unscoped(function: Callable[..., Any], /, **arguments: object) -> Any:
@@ -205,12 +220,12 @@ class Plugins:
         except SystemExit as error:
             raise OnyxError("it tried to exit the program") from error
 
-    def _answer(self, impl: pluggy.HookImpl, /, **arguments: object) -> Any:
+    def _answer(self, hook: str, impl: pluggy.HookImpl, /, **arguments: object) -> Any:
         if _is_wrapper(impl):
             raise OnyxError(_NO_WRAPPER.format("this hook"))
         result = self._invoke(impl, arguments)
         # A generator's body has not run yet, and its failure must have an owner too.
-        return list(result) if inspect.isgenerator(result) else result
+        return list(result) if inspect.isgenerator(result) and hook != "filter_reply" else result
 
     def _halves(
         self, impl: pluggy.HookImpl, arguments: Mapping[str, object]

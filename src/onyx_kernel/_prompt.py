@@ -5,7 +5,7 @@ from enum import Enum
 from typing import Any, Literal, Self
 
 from attrs import define, evolve, field, frozen
-from attrs.validators import deep_iterable, instance_of
+from attrs.validators import deep_iterable, instance_of, optional
 
 from onyx_kernel._excerpt import Excerpt, listed
 from onyx_kernel._text import fenced
@@ -92,6 +92,10 @@ class Sampling:
     """Whether a model that can reason before it answers should do so."""
     choices: tuple[str, ...] = ()
     """Holds the reply to one of these strings, on a backend that can."""
+    schema: Mapping[str, Any] | None = field(
+        default=None, hash=False, validator=optional(instance_of(Mapping))
+    )
+    """A JSON Schema. The reply is JSON that matches it, in one piece, or raises `OnyxError`."""
 
 
 def _list_of(item: type) -> Any:
@@ -156,6 +160,7 @@ class Prompt:
         self.history = messages(self.history)
         self.steps = messages(self.steps)
         self.context = [evolve(c, source=edit(c.source), text=edit(c.text)) for c in self.context]
+        self.sampling = evolve(self.sampling, schema=deep(self.sampling.schema))
         self.tools = [
             evolve(tool, description=edit(tool.description), parameters=deep(dict(tool.parameters)))
             for tool in self.tools

@@ -63,6 +63,8 @@ class Turn:
     host: Host
     session: str | None = None
     mode: str | None = None
+    model_name: str = ""
+    """The chat model to use, in place of the one in the settings."""
     cancellation: Cancellation = field(factory=Cancellation)
     id: str = field(factory=lambda: os.urandom(4).hex())
     seen: list[Excerpt] = field(factory=list, eq=False, repr=False)

@@ -129,6 +129,8 @@ class BackendOffer:
     open: Callable[[Turn], Backend]
     fallback: bool = field(default=False, kw_only=True)
     """Use this only when nothing else is on offer."""
+    takes_model_name: bool = field(default=False, kw_only=True)
+    """Whether `open` honours `Turn.model_name`. If not, asking for another model is an error."""
     open_raw: Callable[[Turn, Role], RawBackend | None] | None = field(default=None, kw_only=True)
     """Opens a role's model for raw prompts, or returns `None` if the user has named none for it.
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pluggy
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable, Mapping
+    from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
     from contextlib import AbstractContextManager
     from pathlib import Path
 
@@ -37,7 +37,14 @@ if TYPE_CHECKING:
 hookspec = pluggy.HookspecMarker("onyx")
 hookimpl = pluggy.HookimplMarker("onyx")
 
-DECIDING = ("guard_prompt", "on_tool_call", "on_egress", "hide_paths", "allows_feature")
+DECIDING = (
+    "allows_feature",
+    "filter_reply",
+    "guard_prompt",
+    "hide_paths",
+    "on_egress",
+    "on_tool_call",
+)
 
 
 @hookspec
@@ -55,6 +62,16 @@ def guard_prompt(onyx: Onyx, prompt: Prompt) -> Verdict | None:
 
     Redact with `prompt.rewrite`. To stop the request, return a denial or raise `Refused`.
     Afterwards text is only cut, to fit the window. A raw prompt comes as `Purpose.SUGGESTION`.
+    """
+
+
+@hookspec
+def filter_reply(onyx: Onyx, request: Request, lines: Iterator[str]) -> Iterable[str] | None:
+    """Deciding. Change a reply before it is shown, saved or applied: yield the text to use.
+
+    `lines` gives each line, with its line end, as the model finishes it. Join them if you need the
+    whole reply, which then no longer streams. Raise `Refused` to stop the reply. Not called for
+    tool calls, summaries, commit messages, code completions or replies held to a schema.
     """
 
 

@@ -42,9 +42,13 @@ class ScriptedBackend:
     """
 
     def __init__(
-        self, *replies: _Item | list[_Item], window: int = 8192, controls: Collection[str] = ()
+        self,
+        *replies: _Item | list[_Item],
+        name: str = "scripted",
+        window: int = 8192,
+        controls: Collection[str] = (),
     ) -> None:
-        self.model = Model("scripted", window, controls=frozenset(controls))
+        self.model = Model(name, window, controls=frozenset(controls))
         self.replies = list(replies)
         self.requests: list[Request] = []
         self.raw_prompts: list[RawPrompt] = []
@@ -66,6 +70,7 @@ class ScriptedBackend:
             BackendOffer(
                 "scripted",
                 lambda turn: self,
+                takes_model_name=True,
                 open_raw=lambda turn, role: self,
                 describe=lambda role: self.model,
             )
@@ -153,6 +158,10 @@ class Scratch:
             path = self.root / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def read(self, path: str) -> str:
+        """A project file's text as it is on disk, with its line ends."""
+        return (self.root / path).read_bytes().decode()
 
     def open(self, *plugins: object, settings: Mapping[str, object] | None = None) -> Onyx:
         """An `Onyx` with these plugins, named `plugin1` and so on. It closes with the scratch."""

@@ -150,7 +150,10 @@ def test_reasoning_goes_back_within_its_turn_only(scratch, start):
 
 
 def test_a_message_typed_meanwhile_reaches_the_next_step(scratch, start):
+    heard = []
+
     def type_once(event):
+        heard.append(event)
         if isinstance(event, events.ToolStarted):
             chat.steer("Skip m2.")
 
@@ -160,6 +163,8 @@ def test_a_message_typed_meanwhile_reaches_the_next_step(scratch, start):
     assert roles[-3:] == ["tool", "assistant", "user"]
     assert prompts(scratch)[-1].endswith("Skip m2.")
     assert chat.unsent() == []
+    assert events.Steered("Skip m2.") in heard
+    assert events.Steered("Skip m2.") in chat.conversation.replay()
 
 
 def test_a_sentence_refuses_a_call_and_those_after_it_and_reaches_the_model(scratch, start, tools):

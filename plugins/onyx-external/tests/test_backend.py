@@ -131,3 +131,18 @@ def test_a_count_that_cannot_be_true_and_a_damaged_cache_change_nothing(
     before = onyx.count_tokens(PROSE, onyx.new_turn())
     ask(onyx, PROSE * 50)
     assert onyx.count_tokens(PROSE, onyx.new_turn()) == before
+
+
+def test_a_request_can_name_its_own_model(server, connect):
+    onyx = connect(server.url)
+    onyx.ask("Hi", model="other")
+    onyx.ask("Hi")
+    assert [body["model"] for body in server.sent()] == ["other", "tiny"]
+
+
+def test_a_server_that_rejects_a_schema_is_asked_without_it_only_that_once(server, connect):
+    rejection = (400, {"error": {"message": "response_format is not supported"}}, {})
+    server.routes["/v1/chat/completions"] = [rejection, server.saying("3")]
+    onyx = connect(server.url)
+    assert [onyx.ask("Hi", schema={"type": "integer"}) for _ in range(2)] == ["3", "3"]
+    assert ["response_format" in body for body in server.sent()] == [True, False, True]

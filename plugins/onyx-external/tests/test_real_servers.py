@@ -137,6 +137,12 @@ def test_a_question_is_answered_in_pieces(onyx):
     assert 1 < len(pieces) <= reply.read().tokens_out <= 16
 
 
+def test_a_reply_is_held_to_a_json_schema(onyx):
+    city = {"properties": {"city": {"enum": ["Paris", "Rome"]}}, "additionalProperties": False}
+    schema = {"type": "object", "required": ["city"], **city}
+    assert [*json.loads(onyx.ask("Tell me a story.", model="smol", schema=schema))] == ["city"]
+
+
 def test_a_prompt_beyond_the_window_is_fitted_and_the_cut_is_named(scratch, onyx, ask):
     big = Context("big.txt", "3.14159 \u6f22\u5b57\n" * 2000)
     reply = ask(onyx, context=[big], sampling=Sampling(max_tokens=1))

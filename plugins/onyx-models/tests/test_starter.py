@@ -15,3 +15,13 @@ def test_a_completion_defines_the_name_that_the_code_after_the_cursor_uses(
     settings = (f"-sonyxcode.ai.model={starter_model}", "-sonyxcode.ai.threads=1")
     done = onyx_process(*settings, "complete", "--json", "shop.py:3:5")
     assert json.loads(done.stdout)["text"].split()[:2] == [ending[2:], "="]
+
+
+def test_a_named_model_is_held_to_a_json_schema(scratch, starter_model):
+    scratch.installed, scratch.backend = ["onyx-models"], None
+    onyx = scratch.open(settings={"onyxcode.ai.model": "absent.gguf", "onyxcode.ai.threads": 1})
+    fields = {"name": {"type": "string"}, "age": {"type": "integer"}}
+    schema = {"type": "object", "properties": fields, "required": ["name", "age"]}
+    question, model = "Ada is 36 years old. Who is she?", str(starter_model)
+    assert json.loads(onyx.ask(question, model=model, schema=schema)) == {"name": "Ada", "age": 36}
+    assert onyx.ask("Tell a story.", model=model, schema={"const": 12}) == "12"

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from attrs import evolve, fields
 
 from onyx_kernel._doors.budget import fit
+from onyx_kernel._doors.filters import filtered
 from onyx_kernel._doors.stream import Stream
 from onyx_kernel._doors.verdicts import answers, enforce
 from onyx_kernel._errors import OnyxError, Refused
@@ -19,10 +20,10 @@ from onyx_kernel._settings.setting import BACKEND
 from onyx_kernel._text import plain
 from onyx_kernel._tool import ToolCall
 from onyx_kernel._verdict import Verdict
-from onyx_kernel.contracts import Backend, BackendOffer, Finish, Reasoning
+from onyx_kernel.contracts import Backend, BackendOffer, Finish, Reasoning, Retraction
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
+    from collections.abc import Iterable, Iterator, Mapping, Sequence
 
     from onyx_kernel._onyx import Onyx
     from onyx_kernel._prompt import Request
@@ -35,7 +36,14 @@ _lacked_start: WeakKeyDictionary[object, dict[str, bool]] = WeakKeyDictionary()
 
 
 def open_backend(onyx: Onyx, turn: Turn) -> Backend:
-    return ranked_offers(onyx)[0].open(turn)
+    offer = ranked_offers(onyx)[0]
+    backend = offer.open(turn)
+    if not offer.takes_model_name and turn.model_name not in ("", backend.model.name):
+        raise OnyxError(
+            f"The backend {offer.name} has only the model {backend.model.name}, not"
+            f" {turn.model_name}."
+        )
+    return backend
 
 
 def ranked_offers(onyx: Onyx) -> list[BackendOffer]:
@@ -64,11 +72,21 @@ def prepare(onyx: Onyx, draft: Prompt) -> tuple[Request, Backend]:
     prompt.history = [evolve(m, reasoning="") if m.reasoning else m for m in prompt.history]
     if prompt.purpose is not Purpose.TURN and prompt.sampling.reasoning is None:
         prompt.sampling = evolve(prompt.sampling, reasoning=False)
+    if prompt.sampling.schema is not None:
+        _ask_for_json(prompt, prompt.sampling.schema)
     prompt.rewrite(plain)
     enforce(answers(onyx, "guard_prompt", (Verdict,), prompt=prompt), prompt.turn.host)
     prompt.turn.cancellation.check()
     backend = open_backend(onyx, prompt.turn)
     return fit(prompt, backend.model.window, backend.count_tokens), backend
+
+
+def _ask_for_json(prompt: Prompt, schema: Mapping[str, Any]) -> None:
+    from onyx_kernel._doors.schema import instruction
+
+    wanted = instruction(schema)
+    prompt.question = prompt.question.removesuffix(wanted) + wanted
+    prompt.tools, prompt.sampling = [], evolve(prompt.sampling, reasoning=False, choices=())
 
 
 def redacted(onyx: Onyx, texts: Sequence[str], turn: Turn) -> list[str]:
@@ -131,9 +149,42 @@ class Reply(Stream):
         in_doubt = self._lacked_start.get(name, usually)
         self._parser = Parser(formats, request.prompt.tools, in_doubt=in_doubt)
         self._calls: list[ToolCall] = []
+        self._raw: list[str] = []
+        self._changed: list[str] | None = None
+        """The pieces so far, if they are not the parser's."""
         super().__init__(onyx, request, backend.model, lambda: backend.stream(request))
 
+    def _delivered(self, pieces: Iterator[str]) -> Iterator[str]:
+        prompt = self.request.prompt
+        is_prose = prompt.purpose is Purpose.TURN and not prompt.sampling.choices
+        if prompt.sampling.schema is not None:
+            pieces = self._json(prompt.sampling.schema, pieces)
+        elif is_prose and self._onyx._plugins.implementations("filter_reply"):
+            pieces = filtered(self._onyx, self.request, pieces)
+        else:
+            return pieces
+        return self._kept(pieces)
+
+    def _kept(self, pieces: Iterator[str]) -> Iterator[str]:
+        self._changed = []
+        for piece in pieces:
+            if isinstance(piece, Retraction):
+                self._changed.clear()
+            self._changed.append(piece)
+            yield piece
+
+    def _json(self, schema: Mapping[str, Any], pieces: Iterator[str]) -> Iterator[str]:
+        from onyx_kernel._doors.schema import matching
+
+        for _ in pieces:
+            pass
+        if self._finish.reason == "length":
+            raise OnyxError("The reply reached its length limit before its JSON was complete.")
+        yield matching(schema, "".join(self._raw), self._parser.answer)
+
     def _take(self, item: str | Reasoning | ToolCall | Finish) -> Iterable[str]:
+        if isinstance(item, str):
+            self._raw.append(item)
         if isinstance(item, ToolCall):
             self._calls.append(item)
             return
@@ -159,7 +210,7 @@ class Reply(Stream):
                 self._lacked_start[completion.model] = parser.lacked_start
         return evolve(
             completion,
-            text=parser.answer,
+            text=parser.answer if self._changed is None else "".join(self._changed),
             reasoning=parser.reasoning,
             tool_calls=tuple(calls),
             finish_reason=reason,

@@ -40,6 +40,7 @@ class Stream(ABC):
         self._start = start
         self._was_sent = False
         self._received = 0
+        self._finish = Finish("cancelled")
         self._completion: Completion | None = None
         self._started = time.monotonic()
         self._pieces = scoped_steps(onyx, self._stream())
@@ -58,11 +59,11 @@ class Stream(ABC):
         """Wait for the end, and return the whole reply. After `close`, returns what had come."""
         for _ in self._pieces:
             pass
-        return self._end(Finish("cancelled"))
+        return self._end()
 
     def close(self) -> None:
         self._pieces.close()
-        self._end(Finish("cancelled"))
+        self._end()
 
     @abstractmethod
     def _take(self, item: str | Reasoning | ToolCall | Finish) -> Iterable[str]:
@@ -72,24 +73,25 @@ class Stream(ABC):
     def _filled(self, completion: Completion) -> Completion:
         """With what the model wrote. Called once, however the reply ended."""
 
+    def _delivered(self, pieces: Iterator[str]) -> Iterator[str]:
+        """What the reader gets of the text."""
+        return pieces
+
     def _stream(self) -> Generator[str, None, None]:
-        finish, items = Finish("cancelled"), self._from_backend()
+        items = self._from_backend()
         try:
-            for item in items:
-                if isinstance(item, Finish):
-                    finish = item
-                yield from self._take(item)
+            yield from self._delivered(piece for item in items for piece in self._take(item))
         except Exception as error:
             if isinstance(error, Refused) and not (self._received or self._cancellation.cancelled):
                 self._was_sent = False
             # Cancelling breaks a backend's blocked read, which then fails in some way of its own.
             is_cancelled = self._cancellation.cancelled or isinstance(error, Cancelled)
             if isinstance(error, Refused) or not is_cancelled:
-                finish = Finish("error")
+                self._finish = evolve(self._finish, reason="error")
                 raise
         finally:
             items.close()
-            self._end(finish)
+            self._end()
 
     def _from_backend(self) -> Generator[str | Reasoning | ToolCall | Finish, None, None]:
         self._onyx._check_ai_on()
@@ -104,11 +106,13 @@ class Stream(ABC):
                 yield item
             else:
                 raise OnyxError(f"The reply from {self._model.name} ended before it was complete.")
+        self._finish = item
         yield item
 
-    def _end(self, finish: Finish) -> Completion:
+    def _end(self) -> Completion:
         if self._completion:
             return self._completion
+        finish = self._finish
         self._onyx._replies.discard(self)
         estimate = sum(part.tokens for part in self.request.usage)
         counted = Completion(

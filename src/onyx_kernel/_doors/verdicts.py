@@ -30,7 +30,7 @@ def answers(onyx: Onyx, hook: str, valid: tuple[type, ...], **arguments: object)
         except Refused as refusal:
             answer = Verdict("deny", str(refusal))
         except Exception as error:
-            answer = Verdict("deny", _failure(onyx, plugin, hook, error))
+            answer = Verdict("deny", failure(onyx, plugin, hook, error))
         if isinstance(answer, Verdict) and not answer.reason:
             answer = Verdict(answer.decision, f"The plugin {plugin} says {answer.decision}.")
         if answer is not None:
@@ -50,14 +50,14 @@ def hiders(onyx: Onyx, folder: Path) -> list[Hider]:
             except STOPS:
                 raise
             except Exception as error:
-                raise Refused(_failure(onyx, plugin, "hide_paths", error)) from error
+                raise Refused(failure(onyx, plugin, "hide_paths", error)) from error
 
         return hider
 
     return [guarded(*found) for found in onyx._plugins.implementations("hide_paths")]
 
 
-def _failure(onyx: Onyx, plugin: str, hook: str, error: Exception) -> str:
+def failure(onyx: Onyx, plugin: str, hook: str, error: BaseException) -> str:
     onyx.scoped(log_failure)(f"The plugin {plugin} failed in {hook}.", error)
     return f"The plugin {plugin} failed in {hook} ({describe(error)})."
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import define, field, frozen
 
-from onyx_kernel._settings.setting import Scope, Setting, checked
+from onyx_kernel._settings.setting import DISABLED_PLUGINS, Scope, Setting, checked
 
 Known = Mapping[str, Setting[Any]]
 """Settings by their lower-case key."""
@@ -63,6 +63,31 @@ def resolve(
             elif key.lower().startswith("onyx"):
                 _keep_unknown(result, SettingValue(key, value, layer.origin), layer, known, missing)
     return result
+
+
+def beside(editor: Layer, own: Layer, known: Known) -> tuple[Layer, list[str]]:
+    """What counts of an editor's settings, given the user's file; and why the rest does not.
+
+    Onyx cannot tell for every key which value is the stricter, so the file's stands. Once the file
+    turns a guard on, the keys that could weaken a guard are the file's alone too.
+    """
+    guards = {name for name, setting in known.items() if setting.workspace is Scope.TIGHTEN}
+    in_file = {key.lower(): value for key, value in _flattened(own.values, known)}
+    # By name, since which plugins load is decided before any has declared its settings.
+    is_guarded = any(_is_privacy(name) and value is True for name, value in in_file.items())
+    kept, ignored = {}, []
+    for key, value in _flattened(editor.values, known):
+        name, start = key.lower(), f"{key} in {editor.origin} is ignored, since {own.origin}"
+        could_weaken = _is_privacy(name) or name == DISABLED_PLUGINS.key
+        if name in guards and value is True and in_file.get(name, False) is False:
+            kept[key] = value
+        elif name in in_file:
+            ignored += [f"{start} sets it too."] * (value != in_file[name])
+        elif is_guarded and could_weaken:
+            ignored.append(f"{start} turns a privacy guard on. Set it there.")
+        else:
+            kept[key] = value
+    return Layer(editor.origin, kept), ignored
 
 
 def _set_known(

@@ -7,7 +7,15 @@ from typing import Any, TypeVar, cast
 
 from onyx_kernel._errors import OnyxError, Refused
 from onyx_kernel._settings import jsonc
-from onyx_kernel._settings.layers import Layer, Missing, Resolution, SettingValue, nearest, resolve
+from onyx_kernel._settings.layers import (
+    Layer,
+    Missing,
+    Resolution,
+    SettingValue,
+    beside,
+    nearest,
+    resolve,
+)
 from onyx_kernel._settings.setting import AI_DISABLED, KERNEL_SETTINGS, Scope, Setting, checked
 from onyx_kernel._storage import locked, replace_file
 from onyx_kernel._text import encode, read_config
@@ -34,6 +42,7 @@ class Settings:
         self._enclosing_files = [up / name for up in around for name in _WORKSPACE_FILES]
         self._trust = trust
         self._overrides = Layer("the command line", dict(overrides))
+        self.set_editor({})
         self._known: dict[str, Setting[Any]] = {}
         self._missing: Missing = lambda key: None
         self._cached: tuple[object, Resolution] | None = None
@@ -101,6 +110,10 @@ class Settings:
             replace_file(path, encode(text, old, str(path)), private=not workspace)
         return path
 
+    def set_editor(self, values: Mapping[str, object]) -> None:
+        """The user's settings in an editor. They count as the user's own, below the user's file."""
+        self._editor = Layer("the editor's settings", dict(values))
+
     def _declare(self, settings: Iterable[Setting[Any]]) -> None:
         for setting in settings:
             if self._known.setdefault(setting.key.lower(), setting) != setting:
@@ -111,11 +124,14 @@ class Settings:
         files = (self._user_file, *self._enclosing_files, *self._workspace_files)
         texts = {path: read_config(path) for path in files}
         trusted = any(texts[path] for path in self._workspace_files) and self._trust.granted
-        state, cached = (texts, trusted, self._missing), self._cached
+        editor = self._editor
+        state, cached = (texts, trusted, self._missing, editor), self._cached
         if cached is None or cached[0] != state:
-            layers = [self._layer(path, text) for path, text in texts.items() if text]
-            layers.append(self._overrides)
+            own, *others = (self._layer(p, t) for p, t in texts.items() if t or p == files[0])
+            editor, ignored = beside(editor, own, self._known)
+            layers = [own, editor, *others, self._overrides]
             resolution = resolve(layers, self._known, trusted=trusted, missing=self._missing)
+            resolution.warnings += ignored
             self._cached = cached = state, resolution
         return cached[1]
 

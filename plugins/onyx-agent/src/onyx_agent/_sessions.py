@@ -88,6 +88,9 @@ class SessionModes:
         is_allowed = verdict.decision == "allow"
         return EditRuling(verdict, is_allowed, is_allowed and policy.mode is Mode.AUTO)
 
+    def branch(self, session: str | None) -> str | None:
+        return place.branch if (place := self._worktree(session)) else None
+
     def pill(self, session: str | None) -> StatusItem:
         mode, place = self.mode(session), self._worktree(session)
         if not place:

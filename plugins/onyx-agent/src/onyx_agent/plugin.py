@@ -22,7 +22,7 @@ from onyx_agent._tools.setbacks import Setbacks
 from onyx_agent._worktrees import commands as worktree_commands
 from onyx_agent._worktrees import settings as worktree_settings
 from onyx_agent._worktrees.worktrees import Worktrees
-from onyx_chat import Chat, Edit, Modes
+from onyx_chat import Chat, Edit, Modes, events
 from onyx_kernel import (
     Check,
     McpServers,
@@ -110,6 +110,13 @@ def on_edit(edit: Edit, turn: Turn) -> Verdict | None:
     from onyx_agent._briefing import refuse_broken_code
 
     return refuse_broken_code(edit, turn)
+
+
+@hookimpl(optionalhook=True)
+def replay_tool_call(call: ToolCall) -> events.Event | None:
+    from onyx_agent._tools.todo import TODO_TOOL, todos_of
+
+    return todos_of(call) if call.name == TODO_TOOL.name else None
 
 
 @hookimpl(tryfirst=True)

@@ -63,6 +63,9 @@ class Modes(Protocol):
     def judge_edit(self, turn: Turn, path: str, *, approved: bool = False) -> EditRuling:
         """`approved` is for the edit of a tool call that has passed the tool door."""
 
+    def branch(self, session: str | None) -> str | None:
+        """That of the session's worktree, if it has one."""
+
     def pill(self, session: str | None) -> StatusItem: ...
 
     def offer_leftovers(self, host: Host) -> None:

@@ -29,6 +29,9 @@ __all__ = [
     "ReplyEnded",
     "Result",
     "Retracted",
+    "Source",
+    "Sources",
+    "Steered",
     "Text",
     "Todo",
     "Todos",
@@ -73,6 +76,13 @@ class Event:
 class TurnStarted(Event):
     question: str
     session: str
+
+
+@frozen
+class Steered(Event):
+    """A message that was typed during the turn now goes to the model."""
+
+    text: str
 
 
 @frozen
@@ -166,6 +176,20 @@ class ContextUse(Event):
     model: str
     tokens: int
     window: int
+
+
+@frozen
+class Source:
+    label: str
+    path: str | None = None
+    lines: tuple[int, int] | None = None
+
+
+@frozen
+class Sources(Event):
+    """What was sent with the question."""
+
+    items: Sequence[Source]
 
 
 @frozen

@@ -98,7 +98,8 @@ class ExternalBackend:
                 notice = f"{self.model.name} takes no images, so it is sent only the text."
                 request.prompt.turn.host.notify(notice)
             self.profile = profile
-            self._remember(profile)
+            if request.prompt.sampling.schema is None:  # The schema alone may have been at fault.
+                self._remember(profile)
 
     def _plainer(self, cause: Cause | None) -> Profile:
         profile = self.profile

@@ -21,6 +21,8 @@ def request(asked: Request, profile: Profile, max_tokens: int | None) -> tuple[s
         fields["tools"] = tools
     if sampling.choices:
         fields["format"] = _wire.choice_schema(sampling)
+    elif sampling.schema is not None:
+        fields["format"] = sampling.schema or "json"
     if sampling.choices or sampling.reasoning is False:
         # gpt-oss cannot stop reasoning, and takes a level instead.
         fields["think"] = "low" if profile.thinks and "gpt-oss" in profile.model.name else False

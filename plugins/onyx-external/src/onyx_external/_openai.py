@@ -37,7 +37,7 @@ def request(asked: Request, profile: Profile, max_tokens: int | None) -> tuple[s
 
 
 def _extensions(sampling: Sampling, profile: Profile) -> Json:
-    """What the protocol has no field for."""
+    """What some servers reject."""
     fields = _wire.options(sampling, "top_k", "min_p")
     if sampling.repeat_penalty is not None and (penalty := _REPEAT_PENALTY.get(profile.kind)):
         fields[penalty] = sampling.repeat_penalty
@@ -47,6 +47,8 @@ def _extensions(sampling: Sampling, profile: Profile) -> Json:
             fields["reasoning_effort"] = "low"  # It cannot stop reasoning.
     if profile.kind is Kind.VLLM and not profile.takes_tools:
         fields["skip_special_tokens"] = False  # They may be what marks a call.
+    if sampling.schema is not None:
+        fields["response_format"] = _held_to(sampling.schema)
     if not (choices := list(sampling.choices)):
         return fields
     if profile.kind is Kind.LLAMA_SERVER:
@@ -55,9 +57,12 @@ def _extensions(sampling: Sampling, profile: Profile) -> Json:
     elif profile.kind is Kind.VLLM:
         fields["structured_outputs"] = {"choice": choices}
     elif profile.kind is Kind.LM_STUDIO:
-        schema = {"name": "choice", "schema": _wire.choice_schema(sampling)}
-        fields["response_format"] = {"type": "json_schema", "json_schema": schema}
+        fields["response_format"] = _held_to(_wire.choice_schema(sampling))
     return fields
+
+
+def _held_to(schema: object) -> Json:
+    return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
 
 
 def raw_request(prompt: RawPrompt, profile: Profile) -> tuple[str, Json]:

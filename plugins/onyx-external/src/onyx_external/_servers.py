@@ -58,7 +58,7 @@ class Servers:
         def remember(profile: Profile | None) -> None:
             self._profiles[choice] = profile if profile and profile.settled else None
 
-        address, wanted, context_size = choice = self._choice(role)
+        address, wanted, context_size = choice = self._choice(role, turn.model_name)
         client = Client(self._onyx, address, key_for(self._onyx, address), turn)
         wish = Wish(wanted, context_size, beside_chat=role != "chat")
         remember(profile := self._profiles.get(choice) or discover(client, wish))
@@ -66,7 +66,7 @@ class Servers:
             self._estimators[name] = Estimator(self._onyx.home, name)
         return ExternalBackend(client, profile, self._estimators[name], remember)
 
-    def _choice(self, role: Role) -> tuple[Address, str, int]:
+    def _choice(self, role: Role, chat_model: str = "") -> tuple[Address, str, int]:
         settings = self._onyx.settings
-        wanted = settings[ROLE_MODELS[role]].strip()
+        wanted = ((role == "chat" and chat_model) or settings[ROLE_MODELS[role]]).strip()
         return parse_address(settings[URL]), wanted, settings[CONTEXT_SIZE]

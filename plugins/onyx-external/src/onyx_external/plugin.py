@@ -29,7 +29,13 @@ def register_backends(onyx: Onyx) -> list[BackendOffer]:
         return []
     servers = onyx.get(Servers)
     return [
-        BackendOffer("external", servers.open, open_raw=servers.open_raw, describe=servers.describe)
+        BackendOffer(
+            "external",
+            servers.open,
+            takes_model_name=True,
+            open_raw=servers.open_raw,
+            describe=servers.describe,
+        )
     ]
 
 

@@ -25,8 +25,8 @@ class LocalModels:
     def __init__(self, onyx: Onyx) -> None:
         self._onyx = onyx
         self._lock = threading.RLock()
-        self._loaded: dict[Role, tuple[object, LocalBackend]] = {}
-        """Each role's model, after the settings that chose it."""
+        self._loaded: dict[str, tuple[object, LocalBackend]] = {}
+        """Each role's model, and each that a turn has named, after the settings that chose it."""
         self._stand_in: Path | None = None
         self._idle_seconds = 0.0
         self._timer: threading.Timer | None = None
@@ -38,10 +38,10 @@ class LocalModels:
         chosen = (_settings.ROLE_MODELS[role], *_settings.OF_A_LOADED_MODEL)
         wanted = (role == "chat" and self._stand_in, *(settings[setting] for setting in chosen))
         # Without the lock, so that one role need not wait while another's model is downloaded.
-        if backend := self._ready(role, wanted):
+        if backend := self._ready(use := _use(turn, role), wanted):
             return backend
         with self._lock:
-            return self._ready(role, wanted) or self._load(turn, role, wanted)
+            return self._ready(use, wanted) or self._load(turn, role, wanted)
 
     def describe(self, role: Role) -> Model | None:
         """What a role's model is, told from its file alone."""
@@ -103,11 +103,11 @@ class LocalModels:
         """Without the lock, which a download in another thread may hold for minutes."""
         if self._timer:
             self._timer.cancel()
-        for role in list(self._loaded):
-            self._release(role)
+        for use in list(self._loaded):
+            self._release(use)
 
-    def _ready(self, role: Role, wanted: object) -> LocalBackend | None:
-        chosen_by, backend = self._loaded.get(role, (None, None))
+    def _ready(self, use: str, wanted: object) -> LocalBackend | None:
+        chosen_by, backend = self._loaded.get(use, (None, None))
         return backend if backend and chosen_by == wanted and backend.claim() else None
 
     def _load(self, turn: Turn, role: Role, wanted: object) -> LocalBackend:
@@ -118,23 +118,26 @@ class LocalModels:
         check_model(self._onyx, turn, path := self._path(turn, role))
         options = options_for(self._onyx, path, draft_for(self._onyx, turn), role)
         backend = next((b for _, b in self._loaded.values() if b.serves(options)), None)
-        if backend is None or backend is not self._loaded.get(role, (None, None))[1]:
-            self._release(role)
+        use = _use(turn, role)
+        if backend is None or backend is not self._loaded.get(use, (None, None))[1]:
+            self._release(use)
         backend = backend or LocalBackend(self._onyx, options, turn, role, self._traffic)
-        self._loaded[role] = wanted, backend
+        self._loaded[use] = wanted, backend
         self._watch()
         return backend
 
     def _path(self, turn: Turn, role: Role) -> Path:
         from onyx_models._store.selection import chosen_model, named_model
 
+        if role == "chat" and turn.model_name and not self._stand_in:
+            return named_model(self._onyx, turn, turn.model_name, "`model`")
         if role == "chat":
             return self._stand_in or chosen_model(self._onyx, turn)
         setting = _settings.ROLE_MODELS[role]
         return named_model(self._onyx, turn, self._onyx.settings[setting].strip(), setting.key)
 
-    def _release(self, role: Role) -> None:
-        _, backend = self._loaded.pop(role, (None, None))
+    def _release(self, use: str) -> None:
+        _, backend = self._loaded.pop(use, (None, None))
         if backend and all(other is not backend for _, other in self._loaded.values()):
             backend.close()
 
@@ -143,9 +146,9 @@ class LocalModels:
         with self._lock:
             if self._timer:
                 self._timer.cancel()
-            for role, (_, backend) in list(self._loaded.items()):
+            for use, (_, backend) in list(self._loaded.items()):
                 if 0 < self._idle_seconds <= backend.idle_seconds:
-                    self._release(role)
+                    self._release(use)
             if self._loaded:
                 nap = min(self._idle_seconds / 4 or _LONGEST_NAP_SECONDS, _LONGEST_NAP_SECONDS)
                 self._timer = threading.Timer(nap, self._onyx.scoped(self._watch))
@@ -157,6 +160,11 @@ class LocalModels:
         from onyx_models._engine.traffic import Traffic
 
         return Traffic()
+
+
+def _use(turn: Turn, role: Role) -> str:
+    """A model that a turn names is loaded beside the usual one, which may be answering."""
+    return f"chat {turn.model_name}" if role == "chat" and turn.model_name else role
 
 
 def model_label(onyx: Onyx) -> str:

@@ -56,7 +56,12 @@ def register_backends(onyx: Onyx) -> list[BackendOffer]:
     local, fallback = onyx.get(LocalModels), not onyx.get(Contest).is_running
     return [
         BackendOffer(
-            "local", local.open, fallback=fallback, open_raw=local.open_raw, describe=local.describe
+            "local",
+            local.open,
+            fallback=fallback,
+            takes_model_name=True,
+            open_raw=local.open_raw,
+            describe=local.describe,
         )
     ]
 

@@ -11,7 +11,7 @@ _LONGEST_ITEM = 300
 _ITEM = re.compile(r"\s*(?:[-*] +|\d+[.)] +)?(?:\[(.?)\])?\s*(.*)", re.DOTALL)
 
 
-def _write(call: ToolCall, turn: Turn) -> str:
+def todos_of(call: ToolCall) -> Todos:
     items = call.arguments.get("items")
     if isinstance(items, str):
         items = items.splitlines()
@@ -19,8 +19,11 @@ def _write(call: ToolCall, turn: Turn) -> str:
         raise OnyxError("It needs the argument `items`, a list of strings.")
     if len(items) > _MOST_ITEMS or any(len(item) > _LONGEST_ITEM for item in items):
         raise OnyxError(f"Give at most {_MOST_ITEMS} steps, of {_LONGEST_ITEM} characters each.")
-    todos = Todos(tuple(todo for todo in map(_parsed, items) if todo.text))
-    emit(turn.host, todos)
+    return Todos(tuple(todo for todo in map(_parsed, items) if todo.text))
+
+
+def _write(call: ToolCall, turn: Turn) -> str:
+    emit(turn.host, todos := todos_of(call))
     # Whole, since this result is what outlasts compaction.
     return f"To do:\n{todos}" if todos.items else "The to-do list is empty."
 

@@ -197,11 +197,23 @@ class Chat:
         finally:
             self._attachments = [item for item in self._attachments if item not in attachments]
 
+    def stage_block(self, code: str, info: str = "", path: str | None = None) -> None:
+        """Propose one code block. `info` follows its fence, and `path` is for one with no file."""
+        from onyx_chat._conversation.picked_block import stage_block
+
+        stage_block(self.conversation, code, info, path)
+
+    def mentions(self, typed: str) -> list[str]:
+        """What could stand in place of `typed`, the text after an `@`. From any thread."""
+        from onyx_chat._project.mentions import completions
+
+        return completions(self._quiet, self._quiet.new_turn(), typed)
+
     def status(self) -> list[StatusItem]:
         """`onyx.status()`, with this conversation's mode, pending changes and use of the window."""
         items = self._quiet.status()
         with suppress(OnyxError):
-            if (last := self.conversation.read().last) and last.window:
+            if last := self.conversation.outline().context:
                 use = f"Context: {last.tokens / last.window:.0%} of {last.model}"
                 items.append(StatusItem("context", use))
         return items

@@ -12,6 +12,7 @@ from onyx_chat import _settings, events
 from onyx_chat._changes.pending import PendingChanges
 from onyx_chat._checkpoints.recorder import Recorder
 from onyx_chat._conversation import continuation
+from onyx_chat._conversation.replay import Outline, replayed
 from onyx_chat._conversation.session import Exchange, Session, Step, new_id
 from onyx_chat._conversation.sessions import SavedSession, Sessions
 from onyx_chat._conversation.withdrawal import withdraw_hidden
@@ -47,6 +48,9 @@ class Conversation:
         self.steering: deque[str] = deque()
         """Messages for the model's next step. Any thread may add one."""
         self._one_shot = one_shot
+        self._unsettled: tuple[str, ...] = ()
+        """The ids of the running turn, and of the one that it is to replace."""
+        self._outline: tuple[object, Outline] | None = None
 
     @classmethod
     def latest(cls, onyx: Onyx) -> Self:
@@ -56,8 +60,11 @@ class Conversation:
     @staticmethod
     def saved(onyx: Onyx) -> list[SavedSession]:
         """The project's sessions, the most recently used first."""
-        sessions = Sessions(onyx).readable().items()
-        return [SavedSession(id, s.started, len(s.exchanges), s.title) for id, s in sessions]
+        sessions = Sessions(onyx)
+        return [
+            SavedSession(id, s.started, len(s.exchanges), s.title, sessions.stamp(id)[0])
+            for id, s in sessions.readable().items()
+        ]
 
     @property
     def mode(self) -> str | None:
@@ -95,6 +102,25 @@ class Conversation:
     def turns(self) -> list[tuple[str, str]]:
         """The id and the question of each turn, oldest first."""
         return [(exchange.id, exchange.question) for exchange in self.read().exchanges]
+
+    def replay(self) -> list[events.Event]:
+        """The saved turns as events, less one that is running or being retried."""
+        unsettled = self._unsettled
+        settled = [exchange for exchange in self.read().exchanges if exchange.id not in unsettled]
+        return [*replayed(self.onyx, self.id, settled)]
+
+    def outline(self) -> Outline:
+        """Cheap enough to poll, from any thread."""
+        unsettled, stamp, known = self._unsettled, Sessions(self.onyx).stamp(self.id), self._outline
+        if not known or known[0] != stamp:
+            last = (session := self.read()).last
+            use = None
+            if last and last.window:
+                use = events.ContextUse(last.model, last.tokens, last.window)
+            ids = tuple(exchange.id for exchange in session.exchanges)
+            known = self._outline = stamp, Outline(session.title if last else "", ids, None, use)
+        turns = tuple(id for id in known[1].turns if id not in unsettled)
+        return evolve(known[1], turns=turns, running=next(iter(unsettled), None))
 
     def ask(
         self,
@@ -264,6 +290,7 @@ class Conversation:
         pending = PendingChanges(self.onyx, turn)
         onyx = self.onyx.view(host=turn.host, services={PendingChanges: lambda: pending})
         Sessions(onyx).check_room(self.id)
+        self._unsettled = (turn.id, replacing.id) if replacing else (turn.id,)
         events.emit(turn.host, events.TurnStarted(question, self.id))
         answer = None
         try:
@@ -290,6 +317,7 @@ class Conversation:
                     self.save(turn, session, replacing)
             return answer
         finally:
+            self._unsettled = ()
             events.emit(turn.host, events.TurnEnded(answer))
 
 

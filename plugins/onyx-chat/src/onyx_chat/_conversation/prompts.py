@@ -8,13 +8,14 @@ from onyx_chat import _settings
 from onyx_chat._apply.origin import Origin
 from onyx_chat._changes.knowledge import news
 from onyx_chat._changes.pending import PendingChanges
-from onyx_chat._conversation import continuation, light_models
+from onyx_chat._conversation import continuation, focus, light_models
 from onyx_chat._conversation.session import Exchange, Session
 from onyx_chat._conversation.system_prompts import system_prompt
 from onyx_chat._light import is_light
 from onyx_chat._project.attachments import ATTACHED
 from onyx_chat._project.mentions import mentioned
-from onyx_kernel import Context, Onyx, Prompt, Refused, Sampling, Turn
+from onyx_chat._project.notices import Notices
+from onyx_kernel import Context, Onyx, OnyxError, Prompt, Refused, Sampling, Turn
 
 
 def draft(
@@ -32,6 +33,12 @@ def draft(
     viewing = evolve(turn, workspace=onyx.get(PendingChanges).view(turn.workspace))
     files, model = mentioned(onyx, viewing, question), onyx.model(turn)
     viewing = evolve(viewing, model=model)
+    if (open_file := onyx.find(focus.Focus)) and not (target or question in continuation.REQUESTS):
+        try:
+            item = focus.opened(open_file, viewing.workspace, model, question, files, session)
+            files = [*focus.selected(open_file, turn.workspace), *files, *([item] if item else [])]
+        except OnyxError as error:
+            onyx.get(Notices).give_once(turn.host, f"The open file was not sent. {error}")
     # A model that was never taught tools would call them in place of a plain answer.
     tools = onyx.tools(viewing) if model.has_tool_template or turn.mode else []
     prompt = Prompt(

@@ -26,6 +26,8 @@ class SavedSession:
     """In ISO 8601."""
     turns: int
     title: str
+    updated: int
+    """When it was last used, in seconds since 1970."""
 
 
 def session_file(path: Path) -> StoredFile[Session]:
@@ -55,6 +57,13 @@ class Sessions:
 
     def read(self, id: str) -> Session:
         return session_file(self._path(id)).read() or Session(exchanges=[])
+
+    def stamp(self, id: str) -> tuple[int, ...]:
+        """It differs after each write. The first number is the time, in seconds."""
+        with suppress(FileNotFoundError):
+            status = self._path(id).stat()
+            return int(status.st_mtime), status.st_mtime_ns, status.st_ino, status.st_size
+        return (0,)
 
     def check_room(self, id: str) -> None:
         path = self._path(id)

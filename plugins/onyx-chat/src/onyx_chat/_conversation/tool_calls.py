@@ -51,6 +51,7 @@ class ToolCalls:
             )
             yield Step(message, pinned=bool(tool and tool.pinned and not result.failed))
         if instruction:
+            events.emit(self._turn.host, events.Steered(instruction))
             yield Step(Message("user", instruction))
 
     def _result(self, call: ToolCall, tool: Tool | None, room: int) -> ToolResult:

@@ -14,6 +14,7 @@ from onyx_chat._changes.pending import PendingChanges
 from onyx_chat._conversation.compaction import Window
 from onyx_chat._conversation.continuation import joined
 from onyx_chat._conversation.loop_guard import LoopGuard
+from onyx_chat._conversation.replay import sources
 from onyx_chat._conversation.session import Exchange, Session, Step
 from onyx_chat._conversation.tool_calls import ToolCalls
 from onyx_chat._conversation.withdrawal import withdraw_hidden
@@ -129,6 +130,8 @@ class TurnLoop:
             exchange.question = sent.question.removesuffix(exchange.instruction)
             exchange.context = [item for item in sent.context if not item.stable]
             fresh = [*sent.context]
+            if exchange.context:
+                events.emit(self.turn.host, sources(exchange.context))
         else:  # The rules that the last calls have brought.
             fresh += [item for item in sent.context if item not in self.requests[-1].prompt.context]
         self._unsent = 0
@@ -221,6 +224,8 @@ class TurnLoop:
                 yield Message.asking(text, mentioned(self.onyx, turn, text))
             except OnyxError as error:
                 self.turn.host.notify(f"Your message was not sent. {error}")
+            else:
+                events.emit(self.turn.host, events.Steered(text))
 
     def _withdraw(self, prompt: Prompt, window: Window) -> None:
         """A file may be hidden while the turn runs."""

@@ -1,8 +1,9 @@
-"""The hooks through which a plugin adds mentions of its own, such as `@issue:12`."""
+"""The hooks for mentions of a plugin's own, such as `@issue:12`, and for reopened chats."""
 
 from collections.abc import Iterable
 
-from onyx_kernel import Context, Onyx, Turn, hookspec
+from onyx_chat.events import Event
+from onyx_kernel import Context, Onyx, ToolCall, Turn, hookspec
 
 
 @hookspec
@@ -16,3 +17,8 @@ def resolve_mention(onyx: Onyx, turn: Turn, name: str) -> Context | None:
 @hookspec
 def complete_mention(onyx: Onyx, turn: Turn, typed: str) -> Iterable[str] | None:
     """Return the names of yours that could finish `@typed`. The user is waiting, so be quick."""
+
+
+@hookspec
+def replay_tool_call(onyx: Onyx, call: ToolCall) -> Event | None:
+    """A saved chat is being shown. If this call of your tool emitted an event, return it again."""

@@ -84,6 +84,7 @@ class LocalBackend:
             "reasoning": prompt.sampling.reasoning,
             "owner": owner_of(prompt.turn.session),
             "choices": prompt.sampling.choices,
+            "schema": prompt.sampling.schema,
         }
         messages = self._ask("chat", RANKS["chat"], arguments, prompt.turn)
         with closing(messages), ExitStack() as reading:

@@ -6,7 +6,7 @@ from typing import Any
 import llama_cpp as llama
 
 from onyx_models._engine.calling.matchers import Matchers
-from onyx_models._engine.calling.reply import Reply
+from onyx_models._engine.calling.reply import JsonReply, Reply
 from onyx_models._engine.messages import EngineError, Messages
 from onyx_models._engine.slot import Slot
 from onyx_models._engine.template import ChatTemplate
@@ -48,6 +48,9 @@ class Chat:
             yield {"read": (held - cached, len(prompt) - cached)}
         if request["choices"]:
             reason, written = yield from slot.choose(prompt, request, interrupted)
+        elif (schema := request.get("schema")) is not None:
+            as_json = JsonReply(self._matchers, schema)
+            reason, written = yield from self._write(slot, prompt, request, as_json, interrupted)
         else:
             reply = Reply(
                 self._matchers,

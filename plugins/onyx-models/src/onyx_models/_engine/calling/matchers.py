@@ -43,6 +43,11 @@ class Matchers:
         tokens = self._tokenizer.greedy_tokenize(written.decode(errors="replace"))
         return matcher if matcher.consume_tokens(tokens) else None
 
+    def for_json(self, schema: Json) -> "LLMatcher":
+        from llguidance import LLMatcher
+
+        return LLMatcher(self._tokenizer, LLMatcher.grammar_from_json_schema(schema), log_level=0)
+
     def _literal(self, text: str) -> str:
         return " ".join(
             f"<[{self.vocabulary.controls[piece]}]>" if is_control else quoted(piece)

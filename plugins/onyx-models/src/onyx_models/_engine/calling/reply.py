@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from onyx_models._engine.calling.formats import CallFormat, Json
 from onyx_models._engine.calling.grammar import captured_call
 from onyx_models._engine.calling.matchers import Matchers
-from onyx_models._engine.calling.schemas import fault_in
+from onyx_models._engine.calling.schemas import fault_in, for_reply
 from onyx_models._engine.messages import EngineError
 
 if TYPE_CHECKING:
@@ -133,6 +133,26 @@ class Reply:
         yield {"call": made}
 
 
+class JsonReply(Reply):
+    """A reply that a JSON Schema constrains from its first token."""
+
+    def __init__(self, matchers: Matchers, schema: Json) -> None:
+        super().__init__(matchers, None, [])
+        self._matcher = self._json = matchers.for_json(for_reply(schema))
+
+    def allows(self, token: int) -> bool:
+        """The matcher knows only one end token, and a model may have several."""
+        if self._matchers.vocabulary.ends_reply(token):
+            return self._json.is_accepting()
+        return super().allows(token)
+
+    def take(self, token: int) -> Iterator[Json]:
+        self._json.consume_token(token)
+        _check(self._json)
+        self.finished = self._json.is_stopped()
+        yield from self._say(self._matchers.vocabulary.decode(token))
+
+
 def _check(matcher: "LLMatcher") -> None:
     if matcher.is_error():
-        raise EngineError(f"a tool's schema is too complex to follow: {matcher.get_error()[:300]}")
+        raise EngineError(f"a schema is too complex to follow: {matcher.get_error()[:300]}")

@@ -29,6 +29,10 @@ def for_value(value: Json, schema: Json) -> Json:
     return _first_that_compiles(definitions | value, {})
 
 
+def for_reply(schema: Json) -> Json:
+    return for_arguments(schema) if schema.get("type") == "object" else for_value(schema, schema)
+
+
 def flattened(tool: Json) -> Json:
     """A tool whose arguments each have one simple type and a description, and nothing else."""
     schema = tool["function"].get("parameters", {})

@@ -1,0 +1,132 @@
+// The views of the agent's MCP servers and its memory.
+
+import * as vscode from 'vscode';
+import type { Commands } from './commands';
+import { askForText, confirm, offer } from './dialogs';
+import { counted, describe, wordsOf } from './text';
+
+interface McpServer {
+  name: string;
+  state: string;
+  detail: string;
+  target: string;
+  tools: string[];
+}
+
+interface Note {
+  name: string;
+  summary: string;
+}
+
+const ICONS: Record<string, [string, string?]> = {
+  running: ['pass-filled', 'testing.iconPassed'],
+  failed: ['error', 'errorForeground'],
+  blocked: ['shield', 'errorForeground'],
+  idle: ['circle-large-outline'],
+};
+const PRESETS = {
+  filesystem: 'Read and list files',
+  git: 'Status, log and diffs',
+  sqlite: 'Query a SQLite database',
+  fetch: 'Fetch web pages',
+};
+
+/** Returns what reads both views again. */
+export function addAgentViews(commands: Commands): () => void {
+  const { projects } = commands;
+  const stale = new vscode.EventEmitter<undefined>();
+  const refresh = () => stale.fire(undefined);
+
+  function addList<Row>(id: string, words: string[], getTreeItem: (row: Row) => vscode.TreeItem) {
+    async function getChildren(parent?: Row): Promise<Row[]> {
+      const server = projects.current;
+      view.message = undefined;
+      if (parent || !server.isReady) return [];
+      try {
+        if (server.plugins.includes('onyx-agent')) return await server.query<Row[]>(words);
+        view.message =
+          'This needs a plugin. Run `onyx plugins install onyx-agent`, and restart Onyx.';
+      } catch (error) {
+        view.message = describe(error);
+      }
+      return [];
+    }
+    const treeDataProvider = { onDidChangeTreeData: stale.event, getChildren, getTreeItem };
+    const view: vscode.TreeView<Row> = vscode.window.createTreeView(id, { treeDataProvider });
+    commands.keep(view);
+  }
+
+  async function run(title: string, ...words: string[]): Promise<void> {
+    await commands.tell(await commands.needing('onyx-agent'), title, words).finally(refresh);
+  }
+
+  async function addOwnServer(): Promise<void> {
+    const name = await askForText('A name for the server');
+    const placeHolder = 'npx some-server --flag, or https://example.com/mcp';
+    const line = name && (await askForText('Its command or its address', { placeHolder }));
+    if (line) await run('Adding a server', 'mcp', 'add', '--', name, ...wordsOf(line));
+  }
+
+  addList<McpServer>('onyx.mcp', ['mcp', 'list'], ({ name, state, detail, target, tools }) => {
+    const [icon, color] = ICONS[state] ?? ['circle-slash'];
+    return {
+      label: name,
+      description: tools.length ? `${state}, ${counted(tools.length, 'tool')}` : state,
+      tooltip: [target, detail, tools.join(', ')].filter(Boolean).join('\n'),
+      iconPath: new vscode.ThemeIcon(icon, color ? new vscode.ThemeColor(color) : undefined),
+    };
+  });
+  addList<Note>('onyx.memory', ['memory', 'list'], (note) => ({
+    label: note.name,
+    description: note.summary,
+    iconPath: new vscode.ThemeIcon('note'),
+    command: { title: 'Show', command: 'onyxcode.showMemory', arguments: [note] },
+  }));
+
+  let seen = '';
+  commands.keep(
+    projects.onDidChange(() => {
+      const { uri, health, state } = projects.current;
+      const pills = state?.pills.filter(({ name }) => name === 'mcp' || name === 'air-gap');
+      const now = JSON.stringify([uri.path, health.kind, state?.busy, pills]);
+      if (now !== seen && !state?.busy) refresh();
+      seen = now;
+    }),
+  );
+
+  commands.add({
+    addServer: () =>
+      offer('Which server?', [
+        ...Object.entries(PRESETS).map(([label, description]) => {
+          return { label, description, act: () => run('Adding a server', 'mcp', 'add', label) };
+        }),
+        { label: 'Another…', description: 'A command or an address', act: addOwnServer },
+      ]),
+    restartServer: ({ name }: McpServer) => run('Starting the server', 'mcp', 'restart', name),
+    stopServer: ({ name }: McpServer) => run('Stopping the server', 'mcp', 'stop', name),
+    loginServer: ({ name }: McpServer) => run('Logging in', 'mcp', 'login', name),
+    showServerLog: ({ name }: McpServer) => run('MCP log', 'mcp', 'logs', name),
+    async removeServer({ name }: McpServer) {
+      if (await confirm(`Remove ${name}?`, 'Remove')) await run('Removing', 'mcp', 'remove', name);
+    },
+    async showMemory({ name }: Note) {
+      const { outputs } = await projects.current.run(['memory', 'show', name]);
+      await commands.report(name, { text: outputs[0]?.text ?? '', syntax: null });
+    },
+    async deleteMemory({ name }: Note) {
+      if (await confirm(`Delete ${name}?`, 'Delete'))
+        await run('Deleting', 'memory', 'delete', name);
+    },
+    async openPermissions() {
+      const server = await commands.needing('onyx-agent');
+      // It creates a starter. It fails on a broken file, which is the more reason to open that.
+      await commands.guarded(() => server.run(['permissions']));
+      const { root, worktree } = await server.ready();
+      const checkout = worktree
+        ? vscode.Uri.joinPath(vscode.Uri.parse(root), '../..')
+        : vscode.Uri.parse(root);
+      await vscode.window.showTextDocument(vscode.Uri.joinPath(checkout, '.onyx/permissions.json'));
+    },
+  });
+  return refresh;
+}

@@ -1,0 +1,36 @@
+// The rows of `models list`, `browse`, `search` and `embeddings list`, as one kind of card.
+
+import type { ModelCard, Role } from './messages';
+
+export type Row = Partial<Omit<ModelCard, 'role' | 'active' | 'fits'>> & {
+  name: string;
+  role?: string;
+  active?: string[] | boolean;
+  fits?: boolean | null;
+};
+
+export function cardOf(row: Row, given: Partial<ModelCard> = {}): ModelCard {
+  const role = given.role ?? ((row.role ?? 'chat').toLowerCase() as Role);
+  const roles = Array.isArray(row.active) ? row.active : row.active ? [role] : [];
+  return {
+    name: row.name,
+    role,
+    active: roles.map((name) => name.toLowerCase() as Role),
+    installed: row.installed ?? false,
+    size: row.size ?? null,
+    parameters: row.parameters ?? null,
+    context: row.context ?? null,
+    date: row.date ?? null,
+    licence: row.licence ?? null,
+    commercial: row.commercial ?? true,
+    recommended: row.recommended ?? false,
+    light: row.light ?? false,
+    fits: row.fits ?? true,
+    downloads: row.downloads ?? null,
+    ...given,
+  };
+}
+
+export function amount(bytes: number): string {
+  return bytes >= 1e9 ? `${(bytes / 1e9).toFixed(1)} GB` : `${Math.round(bytes / 1e6)} MB`;
+}

@@ -1,0 +1,53 @@
+// The first run, and getting a broken installation going again.
+
+import * as vscode from 'vscode';
+import { type Commands, setContext } from './commands';
+import type { Server } from './server';
+
+export function addSetup(commands: Commands): void {
+  const { projects, context } = commands;
+  const { id } = context.extension;
+  let reported: string | undefined;
+
+  function watch(server: Server): void {
+    const { health } = server;
+    setContext('ready', projects.current.isReady);
+    // Several folders fail in the same way, and one notification says so.
+    const problem = health.kind === 'broken' ? health.title + health.detail : undefined;
+    if (problem && problem !== reported) void commands.offerFixes(server);
+    if (problem || health.kind === 'starting') reported = problem;
+  }
+
+  commands.keep(projects.onDidChange(watch));
+  commands.add({
+    offerFixes: () => commands.offerFixes(projects.current),
+    restart: () => projects.restart(),
+    showOutput: () => projects.output.show(),
+    async locate() {
+      const [file] = (await vscode.window.showOpenDialog({ title: 'The onyx program' })) ?? [];
+      const settings = vscode.workspace.getConfiguration();
+      if (file) await settings.update('onyx.path', file.fsPath, vscode.ConfigurationTarget.Global);
+    },
+    async doctor() {
+      const { outputs, notices } = await commands.run(projects.current, 'Checking', ['doctor']);
+      const text = [...outputs.map((output) => output.text), ...notices].join('\n');
+      await commands.report('Onyx doctor', { text, syntax: null });
+    },
+    openSettings: (query?: unknown) =>
+      vscode.commands.executeCommand(
+        'workbench.action.openSettings',
+        typeof query === 'string' ? query : `@ext:${id}`,
+      ),
+    showWalkthrough: (step?: unknown) =>
+      vscode.commands.executeCommand('workbench.action.openWalkthrough', {
+        category: `${id}#start`,
+        step: typeof step === 'string' ? step : undefined,
+      }),
+  });
+
+  const isSetUp = vscode.workspace.getConfiguration().get('onyxcode.onboarding.completed', false);
+  if (!isSetUp && !context.globalState.get('welcomed')) {
+    void context.globalState.update('welcomed', true);
+    void commands.execute('showWalkthrough');
+  }
+}
