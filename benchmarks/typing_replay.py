@@ -14,7 +14,6 @@ from attrs import frozen
 
 from _harness import arguments, model_file, report
 from _llama_server import llama_server
-from _rewrite import rewrite_figures
 from _typing_script import Step, sessions
 from _typing_sides import LlamaVimSide, OnyxSide, Rereading, Side
 from onyx_kernel import Onyx
@@ -192,7 +191,6 @@ def measure(bench: Bench, source: Path, seed: int, count: int, quick: bool) -> d
     return {
         **compared(*pauses),
         **contributions(bench, sample, pauses[0], quick),
-        **rewrite_figures(bench.model, bench.threads, quick),
         "cores_used_by_others": disturbance,
         "peer_options": " ".join(options),
         "jumps": count,

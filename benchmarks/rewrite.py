@@ -1,5 +1,6 @@
 """How much speculation speeds up a rewrite that mostly copies its input."""
 
+import argparse
 import json
 import os
 import re
@@ -11,6 +12,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
+import psutil
+
+from _harness import arguments, model_file, report
 from onyx_kernel import Onyx, RawPrompt
 
 BATCH_SIZES = (1, 4, 8, 16, 32, 64)
@@ -146,12 +150,12 @@ def _rewrite(onyx: Onyx, text: str, region: str) -> tuple[str, float, int]:
 def _ceiling(model: Path, threads: int) -> float:
     """In a process of its own, since llama.cpp reads how to place its threads as it loads."""
     pinned = {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
-    argv = [sys.executable, __file__, str(model), str(threads)]
+    argv = [sys.executable, __file__, "--rates", f"--model={model}", f"--threads={threads}"]
     rates = json.loads(subprocess.check_output(argv, env=pinned | dict(os.environ)))
     return float(max(rates) / rates[0])
 
 
-def _batch_rates(model: str, threads: int) -> list[float]:
+def _batch_rates(model: Path, threads: int) -> list[float]:
     """Tokens a second at each batch size, with logits for every token, after a short prompt."""
     from onyx_models._engine.launch import options_for
     from onyx_models._engine.loader import load_placed
@@ -159,7 +163,7 @@ def _batch_rates(model: str, threads: int) -> list[float]:
     from onyx_models._engine.vocabulary import Vocabulary
 
     with ExitStack() as stack:
-        options = options_for(_open(Path(model), threads, False, stack), Path(model))
+        options = options_for(_open(model, threads, False, stack), model)
     loaded, options = load_placed(options)
     vocabulary, sequence = Vocabulary(loaded), Sequence(loaded, options)
     prompt = vocabulary.encode(EXAMPLE + RENAMES[0][2] * 2)
@@ -177,5 +181,18 @@ def _batch_rates(model: str, threads: int) -> list[float]:
     return [median(rates) for rates in zip(*rounds, strict=True)]
 
 
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--model", type=Path, help="a GGUF file; the starter model by default")
+    parser.add_argument("--threads", type=int, default=psutil.cpu_count(logical=False))
+    parser.add_argument("--rates", action="store_true", help=argparse.SUPPRESS)
+    chosen = parser.parse_args()
+    model = model_file(chosen.model)
+    if chosen.rates:
+        print(json.dumps(_batch_rates(model, chosen.threads)))
+    else:
+        report(rewrite_figures(model, chosen.threads, chosen.quick), chosen.json)
+
+
 if __name__ == "__main__":
-    print(json.dumps(_batch_rates(sys.argv[1], int(sys.argv[2]))))
+    main()
