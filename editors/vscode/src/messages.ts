@@ -27,6 +27,8 @@ export interface ToChat {
   /** A `/command` or `!command` that the user typed. A question comes as `turn_started`. */
   echo: { text: string };
   error: { text: string };
+  /** A `send` or `amend` is over. If it began no turn, its text goes back into the input. */
+  unsent: { text: string };
   ask: { id: number; question: Question | Approval };
   /** That question no longer waits for an answer. */
   withdraw: { id: number };
@@ -34,7 +36,7 @@ export interface ToChat {
   menu: { id: number; items: MenuItem[] };
   sessions: { sessions: SavedSession[] };
   showHistory: Nothing;
-  /** Puts the caret in the input, and `text` at the caret. */
+  /** Puts the caret in the input, and adds `text` to it. */
   focus: { text?: string };
 }
 
