@@ -1,4 +1,4 @@
-"""All that the docs show, as promises by name, and the changes that would break one.
+"""The public interface, as promises by name, and the changes that would break one.
 
 A promise is a signature or a few words. One that starts with `required` asks something of users, so
 adding it to what existed before is a break too.
@@ -7,10 +7,12 @@ adding it to what existed before is a break too.
 import ast
 import importlib
 import inspect
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from pathlib import Path
+from types import ModuleType
 from typing import Any, get_args
 
 import click
@@ -21,15 +23,21 @@ from onyx_kernel._cli.root import Root
 Promise = tuple[str, str]
 
 _ROOT = Path(__file__).parent.parent
-_OPTIONAL_PARTS = ("channel", "hub", "replies", "syntax", "testing", "vault")
+SNAPSHOT = _ROOT / "tests" / "public_interface.json"
+_OPTIONAL_PARTS = ("hub", "replies", "syntax", "testing", "vault")
 _MODULES = ["onyx_chat.events", *(f"onyx_kernel.{name}" for name in _OPTIONAL_PARTS)]
-_PAGES = ("README.md", "docs/*.md", "docs/reference/hooks.md", "plugins/*/README.md")
-_ONLY_HANDED_OUT = ("PendingChanges", "RawReply", "Reply", "Settings", "Trust", "Workspace")
+_SHOWN_WHOLE = ("onyx_chat.events.", "onyx_kernel.")
+_PRIVATE_FROM_HERE = "# The rest is for this package alone."
+_PAGES = ("embedding", "plugins", "recipes", "tutorial", "reference/hooks")
+_ONLY_HANDED_OUT = (
+    *("PendingChanges", "RawReply", "Reply", "SavedSession"),
+    *("Settings", "Trust", "Workspace"),
+)
 _OPERATORS = ("__and__", "__enter__", "__getitem__", "__iter__")
 
 
 def promises(onyx: Onyx) -> dict[str, str]:
-    found = [*_documented(_python(onyx)), *_command("onyx", Root(Onyx))]
+    found = [*python_promises(onyx).items(), *_command("onyx", Root(Onyx))]
     for words, command in command_tree(onyx.commands()):
         found += _command(words, command)
     for _, hook in hook_functions(onyx):
@@ -40,6 +48,24 @@ def promises(onyx: Onyx) -> dict[str, str]:
         found.append((f"setting {setting.key}", type(setting.default).__name__))
         found += [(f"setting {setting.key} {choice}", "choice") for choice in setting.choices]
     return dict(sorted(found))
+
+
+def python_promises(onyx: Onyx) -> dict[str, str]:
+    """The names of the API reference."""
+    return dict(_documented(_python(onyx)))
+
+
+def modules(onyx: Onyx) -> list[ModuleType]:
+    plugins = [plugin.name.replace("-", "_") for plugin in onyx._plugins.working()]
+    return [*map(importlib.import_module, sorted({*_MODULES, *plugins}))]
+
+
+def handed_out(onyx: Onyx) -> dict[str, type]:
+    """Classes that no module exports, by the attribute that holds one."""
+    return {
+        "onyx_kernel.Onyx.settings": type(onyx.settings),
+        "onyx_kernel.Workspace.trust": type(onyx.workspace.trust),
+    }
 
 
 def broken(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
@@ -82,31 +108,38 @@ def command_tree(
 
 
 def _documented(found: Iterator[Promise]) -> Iterator[Promise]:
-    """What a page or an example names, and the types in its signature. The rest may change."""
-    pages = "\n".join(path.read_text("utf-8") for glob in _PAGES for path in _ROOT.glob(glob))
+    """The kernel's names, those that the authors' docs show, and the types in their signatures.
+
+    A name that has been promised stays, so that rewording a page takes nothing away.
+    """
+    pages = "\n".join((_ROOT / f"docs/{page}.md").read_text("utf-8") for page in _PAGES)
     code = re.findall(r"^```.*?^```|`[^`\n]+`", pages, re.DOTALL | re.MULTILINE)
     code += [path.read_text("utf-8") for path in _ROOT.glob("examples/**/*.py")]
     shown = {*re.findall(r"\w+", " ".join(code)), *_OPERATORS}
-    candidates, kept = dict(found), dict[str, str]()
+    candidates, promised = dict(found), json.loads(SNAPSHOT.read_bytes())
+    kept = {name: promise for name, promise in candidates.items() if name in promised}
+    shown |= set(re.findall(r"\b[A-Z]\w+", " ".join([*kept, *kept.values()])))
     while more := {n: p for n, p in candidates.items() if n not in kept and _is_shown(n, p, shown)}:
         kept |= more
-        shown |= set(re.findall(r"\w+", " ".join(more.values())))
+        shown |= set(re.findall(r"\b[A-Z]\w+", " ".join(more.values())))
     yield from kept.items()
 
 
 def _is_shown(name: str, promise: str, shown: set[str]) -> bool:
+    if name.startswith(_SHOWN_WHOLE):
+        return True
     *owners, last = name.split()[0].split(".")[1:]
-    is_part = owners and (last.isupper() or promise.startswith("required"))
+    # A field or an enum's member comes with its class, as does all that a protocol asks for.
+    is_part = owners and (promise == "attribute" or promise.startswith("required"))
     return shown.issuperset(owners) and bool(is_part or last in shown)
 
 
 def _python(onyx: Onyx) -> Iterator[Promise]:
-    plugins = [plugin.name.replace("-", "_") for plugin in onyx._plugins.working()]
-    for module in map(importlib.import_module, [*_MODULES, *plugins]):
+    for module in modules(onyx):
         for name in getattr(module, "__all__", ()):
             yield from _object(f"{module.__name__}.{name}", getattr(module, name))
-    yield from _members("onyx_kernel.Onyx.settings", type(onyx.settings))
-    yield from _members("onyx_kernel.Workspace.trust", type(onyx.workspace.trust))
+    for name, kind in handed_out(onyx).items():
+        yield from _members(name, kind)
 
 
 def _object(name: str, value: Any) -> Iterator[Promise]:
@@ -127,9 +160,10 @@ def _members(name: str, kind: type) -> Iterator[Promise]:
             continue
         if base is not kind and issubclass(base, Exception):
             yield f"{name} is {base.__name__}", "base class"
-        for member in re.findall(r"self\.([a-z]\w*)(?::[^=\n]*)? = ", inspect.getsource(base)):
+        source, _, private = inspect.getsource(base).partition(_PRIVATE_FROM_HERE)
+        for member in re.findall(r"self\.([a-z]\w*)(?::[^=\n]*)? = ", source):
             yield f"{name}.{member}", "attribute"
-        for member in vars(base):
+        for member in (member for member in vars(base) if f"def {member}(" not in private):
             if member[0] != "_" or member in _OPERATORS:
                 is_method = inspect.isroutine(value := getattr(kind, member))
                 is_method &= not inspect.ismethoddescriptor(value)

@@ -1,10 +1,11 @@
-"""The reference pages for hooks, settings and commands."""
+"""The reference pages for the Python API, hooks, settings and commands."""
 
 import inspect
 import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import _api
 import click
 from _interface import command_tree, hook_functions, signature
 
@@ -16,10 +17,15 @@ _NOTICE = "<!-- Written from the code by `./run python scripts/refresh.py`. -->"
 
 
 def pages(onyx: Onyx) -> dict[str, str]:
-    parts = {"hooks": _hooks(onyx), "settings": _settings(onyx), "commands": _commands(onyx)}
+    parts = {
+        "API": _api.blocks(onyx),
+        "Hooks": _hooks(onyx),
+        "Settings": _settings(onyx),
+        "Commands": _commands(onyx),
+    }
     return {
-        f"{name}.md": "\n\n".join([f"# {name.title()}", _NOTICE, *blocks]) + "\n"
-        for name, blocks in parts.items()
+        f"{title.lower()}.md": "\n\n".join([f"# {title}", _NOTICE, *blocks]) + "\n"
+        for title, blocks in parts.items()
     }
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import _interface
 import _references
+from _interface import SNAPSHOT
 
 from onyx_kernel import Onyx
 
 ROOT = Path(__file__).parent.parent
-SNAPSHOT = ROOT / "tests" / "public_interface.json"
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What is public must go on working, and the references must say what the code does."""
 
 import importlib
+import re
 from pathlib import Path
 
 import pytest
@@ -70,3 +71,13 @@ def test_a_change_breaks_only_if_some_use_would_stop_working(refresh, old, new, 
 )
 def test_a_removal_or_a_new_demand_is_named(refresh, new, faults):
     assert refresh._interface.broken({"onyx a": "command"}, new) == faults
+
+
+def test_everything_in_the_api_reference_is_described(refresh):
+    with refresh.first_party() as onyx:
+        page = refresh._references.pages(onyx)["api.md"]
+    entries = re.findall(
+        r"^### (\S+)\n\n(?:```.*?```\n\n)?([^\n]*)", page, re.DOTALL | re.MULTILINE
+    )
+    assert len(entries) > 100
+    assert [name for name, first in entries if not re.match(r"[\w`]", first)] == []

@@ -16,7 +16,7 @@ async def in_thread(
 ) -> AsyncGenerator[T, None]:
     """Run `work(emit)` in a new thread, yield what it emits, and raise what it raises.
 
-    Cancelling the task or leaving the loop cancels `cancellation`, and waits for `work` to return.
+    Cancelling the task, or leaving the loop, cancels `cancellation` and waits for `work` to return.
     """
     import asyncio
 

@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 @frozen
 class Connection:
-    """`host` is as written in the URL: it has not been looked up."""
+    """An outgoing connection. `host` is as written in the URL, and has not been resolved."""
 
     host: str
     port: int
@@ -33,7 +33,7 @@ def _arguments(argv: Iterable[str]) -> tuple[str, ...]:
 
 @frozen
 class Launch:
-    """A child process. `env` is laid over this process's environment."""
+    """A child process to start. `env` is added to this process's environment."""
 
     argv: tuple[str, ...] = field(converter=_arguments)
     purpose: str
@@ -42,15 +42,14 @@ class Launch:
     withheld: tuple[str, ...] = field(default=(), kw_only=True)
     """Variables of this process's environment that the child does not inherit."""
     foreign: bool = field(default=True, kw_only=True)
-    """False when the plugin itself chose the program; true when a model or a project did."""
+    """True if a model or a project chose the program, and false if the plugin did."""
 
 
 @frozen(kw_only=True)
 class Confinement:
-    """Limits on a child. `writable=None` leaves writing alone; `()` forbids it everywhere.
+    """Sandbox limits for a child. `writable=None` allows all writes, and `()` none.
 
-    If no sandbox can impose them, the child is refused when they are `required`, and otherwise
-    runs unconfined.
+    If no sandbox is available, the child is refused when `required`, and otherwise runs unconfined.
     """
 
     network: bool = True
@@ -65,10 +64,10 @@ class Confinement:
     pinned: tuple[Path, ...] = ()
     """Folders that cannot be renamed or removed, although what they hold can change."""
     stand_ins: Mapping[Path, Path | None] = field(factory=dict, hash=False)
-    """What the child finds at a real path instead: another path, or for `None` an empty folder.
+    """Bind mounts: what the child sees at a path. `None` gives an empty folder.
 
-    A path that stands for itself shows through a replaced folder. Where writing is limited, a
-    stand-in can be written only if `writable` names its place.
+    Map a path to itself to keep it visible inside a replaced folder. If writes are limited, a mount
+    is writable only if `writable` names its place.
     """
     required: bool = True
 

@@ -10,7 +10,7 @@ class OnyxError(Exception):
 
 
 class Refused(OnyxError):
-    """A policy said no: a guard, a hidden file, the kill switch or a closed door."""
+    """A policy said no: a guard, a hidden file or the kill switch. The exit code is 3."""
 
     exit_code = 3
 
@@ -20,7 +20,7 @@ class NoModel(OnyxError):
 
 
 class Cancelled(OnyxError):
-    """The turn was cancelled before there was a reply."""
+    """The turn was cancelled. The exit code is 130."""
 
     exit_code = 130
 

@@ -11,9 +11,9 @@ _SHORTEST_QUOTED_LINE = 12
 
 @frozen
 class Excerpt:
-    """`Excerpt.of` is for quoted text. A bare `Excerpt(path)` says that a text draws on the file.
+    """Says which project file a text came from, so that it is withdrawn if the file is hidden.
 
-    Either way the text is withdrawn if the file is hidden later.
+    Use `Excerpt.of` for quoted text, and `Excerpt(path)` for text that only draws on the file.
     """
 
     path: str
@@ -37,7 +37,7 @@ class Excerpt:
         *,
         written: bool = False,
     ) -> Self:
-        """All of `file_text`, or only these lines of it."""
+        """For a quotation of all of `file_text`, or only of `lines`."""
         count = file_text.removesuffix("\n").count("\n") + 1
         whole = lines is None or (lines[0] <= 1 and lines[1] >= count)
         version = cls.version_of(file_text)
@@ -45,14 +45,16 @@ class Excerpt:
 
     @staticmethod
     def version_of(file_text: str) -> str:
+        """The digest for `version`."""
         return hashlib.sha256(file_text.encode(errors="surrogatepass")).hexdigest()[:16]
 
     def cut(self) -> "Excerpt":
-        """What is left when the text that quotes it has been shortened."""
+        """The excerpt for a quotation that has since been truncated."""
         return Excerpt(self.path, version=self.version).with_text(self.file_text)
 
     def with_text(self, file_text: str | None) -> Self:
         # Not an argument of the constructor, so that no serialiser writes it out with a message.
+        """A copy with this `file_text`."""
         object.__setattr__(copy := evolve(self), "file_text", file_text)
         return copy
 

@@ -9,11 +9,10 @@ if TYPE_CHECKING:
 
 
 class Host:
-    """A front end: a terminal, an editor or an embedding program.
+    """The user interface: a terminal, an editor or an embedding program.
 
-    This base class is a host with nobody behind it: it shows nothing and answers no.
-    Subclass it, and override what your front end can do. All text may come from a model or a
-    file, so display it as text.
+    This base class shows nothing and answers no. Override what your front end can do. Any text may
+    come from a model or a file, so never treat it as markup.
     """
 
     def confirm(self, question: str) -> bool:
@@ -21,42 +20,42 @@ class Host:
         return False
 
     def choose(self, question: str, options: Sequence[str]) -> str | None:
-        """Ask for one of `options`. `None` means that nobody could be asked."""
+        """Ask the user to pick one of `options`. Returns `None` if nobody can be asked."""
         return None
 
     def approve(self, call: "ToolCall", question: str, always: Sequence[str]) -> bool | str:
-        """Ask whether a tool call may run: no, yes this once, or yes as one of `always` says.
+        """Ask whether a tool call may run. Return `True`, `False`, or one of `always`.
 
-        Any other text is a no, and tells the model what to do instead.
+        Any other string is a no, and tells the model what to do instead.
         """
         return self.confirm(question)
 
     def tool_started(self, call: "ToolCall") -> None:
-        """A model has made a call. `approve` may follow, and `tool_ended` unless it is stopped."""
+        """The model has called a tool. `approve` may follow, and then `tool_ended`."""
 
     def tool_output(self, call: "ToolCall", text: str) -> None:
-        """More of what a running call has printed. It may come from another thread."""
+        """More output from a running tool. It may come from another thread."""
 
     def tool_ended(self, call: "ToolCall", result: "ToolResult") -> None:
-        """The call has run, failed or been refused."""
+        """The tool has run, failed or been denied."""
         subject = next((v for v in call.arguments.values() if isinstance(v, str)), "")
         outcome = f": {result.text[:200]}" if result.failed else ""
         self.notify(f"Tool {call.name}({' '.join(subject[:80].split())}){outcome}")
 
     def notify(self, message: str) -> None:
-        """Tell the user something that is not the result, such as a warning."""
+        """Show a warning or a status message."""
 
     @contextmanager
     def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
-        """Mark a long job. The job calls what this yields with `(done, total)`."""
+        """A block around a long job. It yields a function to call with `(done, total)`."""
         yield lambda done, total: None
 
     def show(self, text: str, syntax: str | None = None) -> None:
-        """Present a result. `syntax` is a hint, such as `"diff"` or `"markdown"`."""
+        """Show a result. `syntax` is a hint, such as `"diff"` or `"markdown"`."""
 
     def reasoning(self, text: str) -> None:
-        """More of what a model thinks before it answers."""
+        """More of the model's reasoning."""
 
     def stream(self, pieces: Iterable[str]) -> None:
-        """Present a model's reply as it arrives. An override must read `pieces` to the end."""
+        """Show a reply as it arrives. An override must read `pieces` to the end."""
         self.show("".join(pieces), "markdown")

@@ -51,13 +51,16 @@ T = TypeVar("T")
 
 
 class Onyx:
-    """Onyx for one workspace. A program can hold several.
+    """Onyx for one project. Use it as a context manager, or call `close`.
 
-    `workspace` is any folder of the project. `settings` outrank every file. `installed` limits
-    which installed plugins load, and `plugins` adds objects or modules by name. `python` is the
-    interpreter for child processes, for hosts whose `sys.executable` is not one. `owns_process` is
-    for a program that is nothing but Onyx: all of its code then acts for this one, for good.
-    `trace` is given the lines of `onyx --trace`. For `editor_settings`, see `Settings.set_editor`.
+    `workspace` is any folder of the project, and `home` replaces `$ONYX_HOME`. `host` shows output
+    and asks the user; without one, warnings go to `logging` and every question gets a no. `model`
+    names the chat model. `settings` override every settings file.
+
+    `installed` lists the only installed plugins to load, and `plugins` adds modules or objects by
+    name. `python` is the interpreter for child processes, if `sys.executable` is not one. With
+    `owns_process`, all code in this process counts as Onyx's until it exits. `trace` is called with
+    each line of `onyx --trace`.
     """
 
     def __init__(
@@ -85,6 +88,7 @@ class Onyx:
         self.home = (
             Path(home or os.environ.get("ONYX_HOME") or "~/.onyxcode").expanduser().resolve()
         )
+        """Onyx's data folder: `$ONYX_HOME`, or `~/.onyxcode`."""
         self.host = host or LoggingHost()
         self.python = python or sys.executable
         self._project = Project(self.home, root, lambda message: self.host.notify(message))
@@ -119,7 +123,7 @@ class Onyx:
 
     @property
     def project_home(self) -> Path:
-        """Where plugins keep what they store about this project. A move does not change it."""
+        """A folder for plugins' data about this project. It stays the same if the project moves."""
         return self._project.claim()[0]
 
     @property
@@ -144,7 +148,7 @@ class Onyx:
                     reply.close()
 
     def on_close(self, undo: Callable[[], object]) -> None:
-        """Have `close` call `undo`. For what a plugin sets up before there are services."""
+        """Have `close` call `undo`. For what a plugin sets up outside a service."""
         self._closing.callback(undo)
 
     # Asking a model.
@@ -152,7 +156,10 @@ class Onyx:
     def ask(
         self, prompt: Prompt | str, *, model: str = "", schema: Mapping[str, Any] | None = None
     ) -> str:
-        """Ask the model, and return its whole answer. The arguments are those of `generate`."""
+        """Ask the model, and return its whole answer. The arguments are those of `generate`.
+
+        Raises `Cancelled` if the turn is cancelled.
+        """
         reply = self.generate(prompt, model=model, schema=schema)
         completion, turn = reply.read(), reply.request.prompt.turn
         if completion.finish_reason == "cancelled":
@@ -203,11 +210,11 @@ class Onyx:
     def generate(
         self, prompt: Prompt | str, *, model: str = "", schema: Mapping[str, Any] | None = None
     ) -> generation.Reply:
-        """Start a reply: plugins add context, guards check it, and it is cut to fit the window.
+        """Start a reply. Plugins add context, guards check it, and it is truncated to fit.
 
-        `model` names a chat model to use for this request. With `schema`, a JSON Schema, the reply
-        is JSON that matches it. `prompt` is not changed. To go on after tool calls, add to the
-        `steps` of `reply.request.prompt`, and pass that.
+        `model` names the chat model for this request. With `schema`, a JSON Schema, the reply is
+        JSON that matches it. `prompt` is not changed. To go on after tool calls, append to
+        `reply.request.prompt.steps`, and pass that prompt.
         """
         prompt = self._prompt(prompt, model, schema)
         self._check_ai_on()
@@ -222,35 +229,38 @@ class Onyx:
         return generation.Reply(self, request, backend)
 
     def complete(self, prompt: RawPrompt) -> completion.RawReply:
-        """Guard `prompt`, and have the model of its role continue it. Nothing is added or cut."""
+        """Continue `prompt` with no chat template. Guards check it, and nothing is added or cut."""
         self._check_ai_on()
         self._children.stop_outlawed(self)
         return self.scoped(completion.begin)(self, prompt)
 
     def gather(self, prompt: Prompt) -> Prompt:
-        """A copy of `prompt` with every plugin's context. `generate` then adds no more."""
+        """Return a copy of `prompt` with every plugin's context. `generate` then adds no more."""
         self._check_ai_on()
         return self.scoped(generation.gathered)(self, prompt)
 
     def preview(self, prompt: Prompt) -> Request:
-        """What `generate` would send. The model is loaded, to count tokens, but not asked."""
+        """Return what `generate` would send. The model is loaded to count tokens, but not asked."""
         self._check_ai_on()
         return self.scoped(generation.prepare)(self, evolve(prompt, is_preview=True))[0]
 
     def redact(self, texts: Sequence[str], turn: Turn) -> list[str]:
-        """`texts` as the guards would let a model read them. For copies that a plugin stores."""
+        """Return `texts` as the guards would send them. Use it before you store project text."""
         self._check_ai_on()
         return generation.redacted(self, texts, turn)
 
     def call_tool(self, call: ToolCall, turn: Turn) -> ToolResult:
-        """Run a tool if the plugins and the user allow it. A refusal is a result, not an error."""
+        """Run a tool if the plugins and the user allow it. A denial is a result, not an error."""
         self._check_ai_on()
         self._children.stop_outlawed(self)
         with self._while_ai_on(turn.cancellation):
             return self.scoped(tools.call_tool)(self, call, turn)
 
     def http(self, purpose: str = "", cancellation: Cancellation | None = None) -> httpx2.Client:
-        """A client, to be closed after use, whose requests raise `Refused` if a plugin denies."""
+        """Return an HTTP client, which you must close. `on_egress` checks each of its requests.
+
+        A denied request raises `Refused`. Cancelling makes a blocked read raise `Cancelled`.
+        """
         from onyx_kernel._doors.http import guarded_client
 
         def watch(connections: list[Connection], stop: Callable[[], object]) -> Watch:
@@ -259,13 +269,13 @@ class Onyx:
         return guarded_client(self.check_connection, watch, purpose, cancellation or Cancellation())
 
     def check_connection(self, connection: Connection) -> None:
-        """Raise `Refused` unless it is allowed. For one that is made on Onyx's behalf."""
+        """Raise `Refused` if `on_egress` denies a connection that another program will make."""
         self._ask_egress(connection, connection.host)
 
     def spawn(
         self, launch: Launch, *, confine: Confinement | None = None, stderr: IO[bytes] | None = None
     ) -> subprocess.Popen[bytes]:
-        """Start a child on pipes. It is killed at `close`, and must exit when its stdin ends."""
+        """Start a child process on pipes. It must exit when its stdin ends. `close` kills it."""
         approval = self._approval(launch, confine)
         child = self.scoped(self._children.start)(approval, stderr)
         if approval.has_network:
@@ -283,7 +293,7 @@ class Onyx:
         cancellation: Cancellation | None = None,
         max_bytes: int = 32 << 20,
     ) -> children.Finished:
-        """Run a child to its end. Past `seconds` it is killed, and `OnyxError` is raised."""
+        """Run a child process to its end. After `seconds`, kill it and raise `OnyxError`."""
         return children.finish(
             lambda stderr: self.spawn(launch, confine=confine, stderr=stderr),
             Path(launch.argv[0]).name,
@@ -294,26 +304,29 @@ class Onyx:
         )
 
     def approve(self, launch: Launch, *, confine: Confinement | None = None) -> Launch:
-        """The approved, confined form of `launch`, for a library that spawns by itself.
+        """Return `launch` approved and sandboxed, for a library that starts the child itself.
 
-        Like `spawn`, it raises the audit event `onyx.approve`, with this object and that form.
+        Onyx cannot stop such a child, so approve it again before each use, and restart it if the
+        result has changed. Like `spawn`, this raises the audit event `onyx.approve`, with the
+        `Onyx` and the result.
         """
         return self._approval(launch, confine).approved
 
-    # Whose code is running.
+    # Threads.
 
     @staticmethod
     def current() -> Onyx | None:
-        """The `Onyx` that the running code acts for. `None` in an embedding program's own code."""
+        """The `Onyx` whose code is running. `None` in an embedding program's own code."""
         return _scope.current()
 
     def scoped(self, function: Callable[P, T]) -> Callable[P, T]:
-        """`function`, acting for this `Onyx` wherever it is called. Give this to a thread."""
+        """Wrap `function` so that `Onyx.current()` is this `Onyx` inside it. For threads."""
         return _scope.scoped(self._plain, function)
 
-    # How plugins meet.
+    # What plugins supply.
 
     def new_turn(self, *, session: str | None = None, mode: str | None = None) -> Turn:
+        """Start a turn. In a chat, it has that chat's host, session, buffers and worktree."""
         turn = Turn(workspace=self.workspace, host=self.host, session=session, mode=mode)
         return self._adapt_turn(evolve(turn, model_name=self._model_name))
 
@@ -324,10 +337,10 @@ class Onyx:
         new_turn: Callable[[Turn], Turn] | None = None,
         services: Mapping[type, Callable[[], object]] | None = None,
     ) -> Self:
-        """This Onyx as one chat sees it. Commands and hooks that run through it are given it.
+        """Return a copy with its own host and services, as each chat has. All else is shared.
 
-        `new_turn` adapts each turn that it makes, and `services` answer before the plugins' do,
-        afresh each time. All else is shared, so only the original needs closing.
+        `new_turn` adapts each turn that the copy makes. `services` take precedence over the
+        plugins', and are not cached. Only the original needs closing.
         """
         view = copy.copy(self)
         view.host, view._adapt_turn = host or self.host, new_turn or self._adapt_turn
@@ -335,49 +348,51 @@ class Onyx:
         return view
 
     def model(self, turn: Turn, role: Role = "chat") -> Model:
-        """The model that would answer. This loads it."""
+        """Load and describe the model that would answer."""
         return self._backend(turn, role).model
 
     def known_model(self, role: Role) -> Model | None:
-        """The model for raw prompts, if it is at hand. Nothing is loaded, fetched or contacted."""
+        """The model for raw prompts, if that can be told without loading or connecting."""
         with suppress(OnyxError):
             return self.scoped(completion.known_model)(self, role)
         return None
 
     def count_tokens(self, text: str, turn: Turn, role: Role = "chat") -> int:
-        """How many tokens that model makes of `text`. For a server's, it may be a high guess."""
+        """Count tokens with the role's model. For a server, it may be a high estimate."""
         return self.scoped(self._backend(turn, role).count_tokens)(text)
 
     def tools(self, turn: Turn) -> list[Tool]:
-        """In name order, so that a prompt's prefix stays the same."""
+        """The tools on offer, sorted by name so that the prompt's prefix stays cached."""
         return _offers.tools(self, turn)
 
     def suggesters(self) -> list[Suggester]:
+        """Every plugin's providers of completions and next edits."""
         found = self._call("register_suggesters", {}, accept=lambda plugin, answer: list(answer))
         return [suggester for _, suggesters in found for suggester in suggesters]
 
     def backends(self) -> list[BackendOffer]:
-        """Those that the settings allow, the preferred first. With none, it raises the cause."""
+        """The backends that the settings allow, the preferred first. Raises if there are none."""
         return generation.ranked_offers(self)
 
     def commands(self) -> dict[str, click.Command]:
-        """The one command tree that every front end offers. Run one with `obj=onyx`."""
+        """Every plugin's commands, by name. Run one with `obj=onyx`."""
         return _offers.commands(self)
 
     def status(self) -> list[StatusItem]:
+        """The items of `onyx status`."""
         return self._gather("status_items", StatusItem)
 
     def checks(self) -> list[Check]:
-        """The lines of `onyx doctor`. A plugin that fails to give its own is a failed check."""
+        """The checks of `onyx doctor`. A plugin that raises counts as a failed check."""
         return _offers.checks(self)
 
     @property
     def plugins(self) -> list[Plugin]:
-        """All that were found, in name order, but for the built-in one."""
+        """The plugins that were found, in name order, without the built-in one."""
         return [plugin for plugin in self._plugins.all if plugin.name != KERNEL]
 
     def obstacles(self) -> list[str]:
-        """Why Onyx is blocked, if it is: something that may enforce privacy is not at work."""
+        """Why Onyx is blocked, if it is: a plugin or setting that may enforce privacy failed."""
         broken = [
             f"The plugin {plugin.name} failed to load ({plugin.error}). Onyx stopped because it may"
             f" enforce privacy. Fix it, or add it to {DISABLED_PLUGINS.key}."
@@ -393,6 +408,7 @@ class Onyx:
         return cast("T | None", self.scoped(self._plain._services.find)(kind))
 
     def get(self, kind: type[T]) -> T:
+        """Like `find`, but raises `OnyxError` if no plugin supplies it."""
         if (service := self.find(kind)) is None:
             raise OnyxError(f"No loaded plugin supplies {kind.__name__}.")
         return service
@@ -403,6 +419,7 @@ class Onyx:
         enforce(answers(self, "allows_feature", (Verdict,), feature=feature), self.host)
 
     def emit(self, event: Event) -> None:
+        """Send an event to every `on_event` hook, and so to the activity log."""
         if not self._loaded:
             self._events_while_loading.append(event)
             return
@@ -411,11 +428,11 @@ class Onyx:
         self.collect("on_event", event=event)
 
     def collect(self, hook: str, **arguments: object) -> list[Any]:
-        """Call a hook of your own. Returns the answers that are not `None`; failures only warn."""
+        """Call a hook of your own, and return the results that are not `None`. Failures warn."""
         return [answer for _, answer in self._call(hook, arguments)]
 
     def decide(self, hook: str, **arguments: object) -> list[Verdict]:
-        """Call a deciding hook of your own. A plugin that fails in it gives a denial."""
+        """Call a hook of your own that fails closed. A plugin that raises counts as a denial."""
         return answers(self, hook, (Verdict,), **arguments)
 
     def _load(self) -> None:

@@ -33,7 +33,7 @@ Containment = Callable[[str], AbstractContextManager[object]]
 
 @define
 class Plugin:
-    """One of `Onyx.plugins`."""
+    """A plugin that was found. See `Onyx.plugins`."""
 
     name: str
     version: str

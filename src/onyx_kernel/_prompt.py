@@ -14,18 +14,23 @@ from onyx_kernel._turn import Turn
 
 
 class Purpose(Enum):
-    """Why a model is asked. Most plugins act only on `TURN`, a user's own question."""
+    """Why the model is asked. Most plugins should act only on `TURN`."""
 
     TURN = "turn"
+    """A user's question."""
     SUMMARY = "summary"
+    """A summary of a conversation."""
     DRAFT = "draft"
+    """A commit message or the like."""
     SUGGESTION = "suggestion"
-    """A `RawPrompt`, shown only to guards, with its texts as the history. The user is typing, so
-    ask and print nothing: an `ask` verdict counts as a denial."""
+    """A `RawPrompt`, whose texts guards see as the history. The user is typing, so ask and print
+    nothing. An "ask" verdict counts as a denial."""
 
 
 @frozen
 class Message:
+    """One message of a conversation."""
+
     role: Literal["system", "user", "assistant", "tool"]
     text: str = field(validator=instance_of(str))
     tool_calls: tuple[ToolCall, ...] = field(default=(), kw_only=True)
@@ -36,13 +41,13 @@ class Message:
     excerpts: tuple[Excerpt, ...] = field(default=(), kw_only=True)
     """The project files that its text came from."""
     reasoning: str = field(default="", kw_only=True)
-    """What the model thought before it said this. It goes back only within the same turn."""
+    """The reasoning that led to it. It is sent back only within the same turn."""
     images: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
     """As data URLs."""
 
     @classmethod
     def asking(cls, question: str, context: Sequence["Context"]) -> Self:
-        """The user's message: `question`, after the context that travels with it."""
+        """Build a user message from `context` and then `question`."""
         return cls(
             "user",
             "\n\n".join(filter(None, [*(item.block() for item in context), question])),
@@ -55,9 +60,9 @@ class Message:
 class Context:
     """Text for the model to read, under the heading `source`.
 
-    When the window is short, the lowest `priority` is cut first: what the user attached has 100,
-    project rules 80 and the history 50. `stable` text rarely changes, and joins the system
-    message, where an engine can cache it. The rest travels with the question.
+    If the prompt does not fit, the lowest `priority` is truncated first. The user's attachments
+    have 100, project rules 80 and the history 50. Mark text that rarely changes as `stable`: it
+    joins the system message, whose KV cache is reused. Other context goes with the question.
     """
 
     source: str = field(validator=instance_of(str))
@@ -65,21 +70,21 @@ class Context:
     priority: int = field(default=40, kw_only=True, validator=instance_of(int))
     stable: bool = field(default=False, kw_only=True)
     excerpts: tuple[Excerpt, ...] = field(default=(), kw_only=True, converter=listed)
-    """The project files that it came from. If an `on_prompt` gives none at all, they are worked
-    out from its reads of `prompt.turn.workspace`."""
+    """The project files that it came from, so that it is withdrawn if they are hidden later. If an
+    `on_prompt` hook gives none, they are inferred from its reads of `prompt.turn.workspace`."""
     image: str = field(default="", kw_only=True, repr=False)
     """A data URL, for a model that takes images."""
     keep_end: bool = field(default=False, kw_only=True)
-    """If it must be cut, cut the middle: a log's error is at its end."""
+    """Truncate the middle and keep the end, as for a log."""
 
     def block(self) -> str:
-        """As the model reads it."""
+        """The text as the model reads it."""
         return f"{self.source}:\n{fenced(self.text.rstrip())}"
 
 
 @frozen(kw_only=True)
 class Sampling:
-    """`None` leaves a value to the model's own recommendation, or to its server."""
+    """Sampling parameters. `None` means the model's or the server's default."""
 
     max_tokens: int | None = None
     """`None` lets the reply run to the end of the window."""
@@ -89,9 +94,9 @@ class Sampling:
     min_p: float | None = None
     repeat_penalty: float | None = None
     reasoning: bool | None = None
-    """Whether a model that can reason before it answers should do so."""
+    """Turns reasoning on or off, for a model that supports it."""
     choices: tuple[str, ...] = ()
-    """Holds the reply to one of these strings, on a backend that can."""
+    """Constrains the reply to one of these strings, if the backend can."""
     schema: Mapping[str, Any] | None = field(
         default=None, hash=False, validator=optional(instance_of(Mapping))
     )
@@ -114,14 +119,15 @@ class Prompt:
     context: list[Context] = field(factory=list, kw_only=True, validator=_list_of(Context))
     tools: list[Tool] = field(factory=list, kw_only=True, validator=_list_of(Tool))
     steps: list[Message] = field(factory=list, kw_only=True, validator=_list_of(Message))
-    """What has followed the question in this turn: tool calls and their results."""
+    """The tool calls and results that have followed the question in this turn."""
     sampling: Sampling = field(factory=Sampling, kw_only=True, validator=instance_of(Sampling))
     is_preview: bool = field(default=False, kw_only=True)
-    """No model will read it, so a guard should edit it as usual but ask and log nothing."""
+    """No model will read it. A guard should redact as usual, but ask and log nothing."""
     is_gathered: bool = field(default=False, kw_only=True)
-    """`on_prompt` has had its turn, and is not called again."""
+    """`on_prompt` has already run."""
 
     def copy(self) -> Self:
+        """A copy whose lists can be changed without changing these."""
         return evolve(
             self,
             history=list(self.history),
@@ -131,7 +137,7 @@ class Prompt:
         )
 
     def rewrite(self, edit: Callable[[str], str]) -> None:
-        """Pass every text that the model would read through `edit`."""
+        """Apply `edit` to every text that the model would read."""
 
         def deep(value: Any) -> Any:
             if isinstance(value, Mapping):
@@ -169,7 +175,7 @@ class Prompt:
 
 @frozen
 class Usage:
-    """The tokens that one part of a prompt takes, and those that it lost to the window."""
+    """The tokens that one part of a prompt takes, and those that were cut to fit the window."""
 
     source: str
     tokens: int
@@ -178,13 +184,13 @@ class Usage:
 
 @frozen(kw_only=True)
 class Request:
-    """A prompt as it is sent: edited, guarded and fitted. Store this, never the draft."""
+    """A prompt as it is sent: with context, redacted and truncated. Store this, never the draft."""
 
     prompt: Prompt
     messages: tuple[Message, ...]
-    """At most one system message, first; user and assistant never speak twice in a row."""
+    """At most one system message, first. User and assistant never speak twice in a row."""
     question: Message
-    """The user's newest message, with the context that travels in it."""
+    """The user's newest message, with its context."""
     usage: tuple[Usage, ...]
     free: int = 0
-    """How many more tokens would fit. If text was cut, minus how many."""
+    """How many more tokens would fit. Negative if text was cut."""

@@ -11,12 +11,13 @@ from onyx_kernel._tool import ToolCall
 
 @frozen(kw_only=True)
 class Completion:
-    """`finish_reason` is `stop`, `length`, `tool_calls`, `cancelled` or `error`."""
+    """A reply that has ended."""
 
     text: str
     """The answer alone, without reasoning or calls."""
     model: str
     finish_reason: str
+    """`stop`, `length`, `tool_calls`, `cancelled` or `error`."""
     tokens_in: int
     tokens_out: int
     tokens_cached: int
@@ -29,12 +30,12 @@ class Completion:
     was_sent: bool = True
     """False if it was stopped or refused before the model got the prompt."""
     is_warming: bool = False
-    """The model only read the prompt, so that a later one finds it cached."""
+    """The request only prefilled the cache."""
 
 
 @frozen(kw_only=True)
 class Event:
-    """Something happened. There is no field for a prompt, a reply or a file's content."""
+    """A record for the activity log. It has no field for a prompt, a reply or a file's content."""
 
     kind: str = field(kw_only=False)
     model: str | None = None
@@ -51,7 +52,7 @@ class Event:
 
 @frozen
 class StatusItem:
-    """A pill. `name` is for programs and `text` for people."""
+    """An item of a status bar. `name` is for programs, and `text` for people."""
 
     name: str
     text: str

@@ -143,7 +143,7 @@ def locked(lock: Path) -> Iterator[None]:
 
 @frozen
 class StoredFile(Generic[T]):
-    """One instance of the attrs class `shape`, kept as JSON with a format version."""
+    """One instance of the attrs class `shape`, stored as JSON with a format version."""
 
     path: Path
     shape: type[T]
@@ -168,6 +168,7 @@ class StoredFile(Generic[T]):
         raise OnyxError(f"Could not read {self.path}: {cause}. Fix it or move it away.")
 
     def write(self, value: T) -> None:
+        """Replace the file atomically. A new one is readable only by the user."""
         import cattrs
 
         stored = {"version": self.version, **cattrs.unstructure(value)}
@@ -175,7 +176,7 @@ class StoredFile(Generic[T]):
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Hold other processes off between a read and a write."""
+        """Lock out other processes between a read and a write."""
         with locked(self.path.with_name(self.path.name + ".lock")):
             yield
 

@@ -28,9 +28,9 @@ class Suggestion:
 
 @frozen
 class Activity:
-    """What the user did, and the buffer as that left it.
+    """What the user did in the editor, and the buffer afterwards.
 
-    Accepting a suggestion is `accepted`, and the change that it makes is also `edited`.
+    Accepting a suggestion gives `accepted`, and also `edited` for the change that it makes.
     """
 
     kind: Literal["opened", "moved", "edited", "accepted", "dismissed", "closed"]
@@ -39,7 +39,7 @@ class Activity:
 
 
 class Suggester(Protocol):
-    """Its methods may be called from any thread, and for a hidden file they must do nothing."""
+    """Provides completions or next edits. It must be thread-safe, and ignore hidden files."""
 
     @property
     def kind(self) -> Literal["completion", "nextEdit"]: ...
@@ -52,7 +52,7 @@ class Suggester(Protocol):
         """Called at every keystroke, so return at once."""
 
     def peek(self, buffer: Buffer) -> Suggestion | None:
-        """What is known without a model, so that a front end need not wait for a pause."""
+        """Return a suggestion that needs no model, such as a cached one. Not debounced."""
 
     def suggest(
         self, buffer: Buffer, turn: Turn, *, invoked: bool = False

@@ -12,7 +12,7 @@ _MARK = "\ufeff"
 
 
 def decode(data: bytes, name: str = "The input") -> str:
-    """The text, with its line ends and without a byte-order mark. `name` is for the error."""
+    """Decode bytes in any common encoding, and drop a byte-order mark. `name` is for errors."""
     return data.decode(_encoding(data, name), errors="replace").removeprefix(_MARK)
 
 
@@ -60,7 +60,7 @@ def _encoding(data: bytes, name: str) -> str:
 
 
 def read_config(path: Path, max_bytes: int = 256 * 1024) -> str:
-    """The text of a file that steers Onyx, or nothing if it is absent. No rule hides it."""
+    """Read a configuration file, ignoring the hiding rules. An absent file gives `""`."""
     is_link = False
     try:
         # Every read of a setting comes here, so an absent file costs only one system call.
@@ -82,12 +82,12 @@ def read_config(path: Path, max_bytes: int = 256 * 1024) -> str:
 
 
 def plain(text: str) -> str:
-    """Text as a model should read it: valid Unicode, with one kind of line end."""
+    """Return valid Unicode with LF line ends, as a model should read it."""
     return text.encode(errors="replace").decode().removeprefix(_MARK).replace("\r\n", "\n")
 
 
 def fenced(text: str, info: str = "") -> str:
-    """A Markdown code block that nothing in `text` can close."""
+    """Return a Markdown code block that nothing in `text` can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("``+", text))])
     body = text.removesuffix("\n")
     return f"{fence}{info}\n{body}\n{fence}"

@@ -13,7 +13,7 @@ from onyx_kernel._verdict import Verdict
 
 
 class Effect(Enum):
-    """The most that a tool can do. With no policy installed, only `READ` runs unasked."""
+    """The most that a tool can do. Without a policy plugin, only `READ` runs without asking."""
 
     READ = "read"
     WRITE = "write"
@@ -23,11 +23,13 @@ class Effect(Enum):
 
 @frozen
 class ToolCall:
+    """A model's request to run a tool."""
+
     name: str
     arguments: Mapping[str, Any] = field(factory=dict)
     id: str = ""
     error: str = field(default="", kw_only=True)
-    """Why the model's arguments could not be read. It is told so, and nothing runs."""
+    """Why the arguments could not be parsed. The model is told, and nothing runs."""
 
     def __str__(self) -> str:
         """For a person: the name, and every argument in full."""
@@ -51,9 +53,10 @@ class ToolOutput:
 
 @frozen
 class Tool:
-    """`run` returns the text that the model reads. `parameters` is a JSON Schema.
+    """A function that the model can call. `parameters` is a JSON Schema for its arguments.
 
-    For a plain string, the kernel works out the origin from the tool's reads of `turn.workspace`.
+    `run` returns the text that the model reads. If it raises, the model is told why and the turn
+    goes on. For a plain string, the source files are inferred from the reads of `turn.workspace`.
     """
 
     name: str
@@ -64,28 +67,28 @@ class Tool:
         factory=lambda: {"type": "object", "properties": {}}, kw_only=True
     )
     quiet: bool = field(default=False, kw_only=True)
-    """Its calls are not announced to the user. They are judged and logged like any other."""
+    """Don't show its calls to the user. They are still checked and logged."""
     reads: tuple[str, ...] = field(default=(), kw_only=True)
-    """The arguments that hold a path which it reads, or a list of them."""
+    """The arguments that hold paths which it reads, so that `Read` rules apply to them."""
     writes: tuple[str, ...] = field(default=(), kw_only=True)
-    """The arguments that hold a path which it changes, or a list of them."""
+    """The arguments that hold paths which it changes, so that `Write` rules apply to them."""
     pinned: bool = field(default=False, kw_only=True)
-    """Its latest result stays in the prompt when older ones are dropped to make room."""
+    """Keep its latest result in the prompt when old results are dropped."""
     preview: Callable[[ToolCall, Turn], str] | None = field(default=None, kw_only=True)
-    """What a user who must approve a call is shown in place of its arguments, such as a diff."""
+    """Gives what an approval shows in place of the arguments, such as a diff."""
     logs_itself: bool = field(default=False, kw_only=True)
-    """It emits an `Event` of its own when it runs, so the kernel emits one only for a refusal."""
+    """It emits its own `Event` when it runs, so Onyx emits one only for a denial."""
     owner: str = field(default="", kw_only=True)
-    """The plugin that supplied it. The kernel sets this, whatever the plugin gave."""
+    """The plugin that supplied it. Onyx sets this."""
 
 
 @frozen
 class ToolResult:
-    """`verdict` is allow or deny: an "ask" has been put to the user by now."""
+    """The outcome of a call. `verdict` is allow or deny, since the user has answered any "ask"."""
 
     text: str
     verdict: Verdict
     failed: bool = False
     excerpts: tuple[Excerpt, ...] = field(default=(), kw_only=True)
     instruction: str = field(default="", kw_only=True)
-    """What the user, in refusing the call, told the model to do instead."""
+    """What the user, in denying the call, told the model to do instead."""

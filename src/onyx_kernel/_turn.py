@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Cancellation:
-    """A flag that any thread may raise, once, to stop a turn."""
+    """A token that any thread can set, once, to stop a turn."""
 
     def __init__(self) -> None:
         self._cancelled = False
@@ -30,6 +30,7 @@ class Cancellation:
         return self._cancelled
 
     def cancel(self) -> None:
+        """Stop the turn. Later calls do nothing."""
         with self._lock:
             if not self._cancelled:
                 self._cancelled = True
@@ -38,13 +39,13 @@ class Cancellation:
                         callback()
 
     def check(self) -> None:
-        """Raise `Cancelled` if the flag is up."""
+        """Raise `Cancelled` if it has been cancelled."""
         if self._cancelled:
             raise Cancelled("Cancelled.")
 
     @contextmanager
     def interrupting(self, callback: Callable[[], object]) -> Iterator[None]:
-        """Have a cancellation inside this block call `callback`, to wake a blocked read."""
+        """Inside this block, cancelling calls `callback`. Use it to wake a blocked read."""
         with self._lock:
             self.check()
             self._callbacks.append(callback)
@@ -57,19 +58,21 @@ class Cancellation:
 
 @frozen(kw_only=True)
 class Turn:
-    """What the prompts and tool calls of one user request share. See `Onyx.new_turn`."""
+    """The state that one question's requests and tool calls share. Get one from `Onyx.new_turn`."""
 
     workspace: Workspace
+    """The project's files, with this turn's worktree and unsaved buffers."""
     host: Host
     session: str | None = None
     mode: str | None = None
+    """`plan`, `ask`, `edit` or `auto`, if a mode has been chosen."""
     model_name: str = ""
     """The chat model to use, in place of the one in the settings."""
     cancellation: Cancellation = field(factory=Cancellation)
     id: str = field(factory=lambda: os.urandom(4).hex())
     seen: list[Excerpt] = field(factory=list, eq=False, repr=False)
-    """What the model has had of project files in this session, oldest first. Copies share it."""
+    """The parts of files that the model has read in this session, oldest first."""
     model: "Model | None" = None
     """In a conversation's turn, the model that is answering."""
     room: int | None = None
-    """In a tool call, how many tokens its result may take. Page what is longer."""
+    """In a tool call, the most tokens that the result may take. Page anything longer."""

@@ -1,4 +1,4 @@
-"""What a plugin answers when a door asks."""
+"""What a plugin returns from a hook that fails closed."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
@@ -16,7 +16,7 @@ class Verdict:
     decision: Literal["allow", "ask", "deny"] = field(validator=in_(_LENIENT_TO_STRICT))
     reason: str = ""
     always: Mapping[str, Callable[[], object]] = field(factory=dict, kw_only=True, eq=False)
-    """With an ask about a tool call: lasting ways to say yes, by label. The chosen one is run."""
+    """With "ask" about a tool call: "always allow" choices by label. The chosen one is called."""
 
 
 def strictest(verdicts: Iterable[Verdict], default: Verdict) -> Verdict:

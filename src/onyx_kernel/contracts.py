@@ -1,4 +1,4 @@
-"""Protocols through which plugins that do not know each other meet."""
+"""Protocols for services, so that one plugin can use another without importing it."""
 
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from pathlib import Path
@@ -36,24 +36,26 @@ __all__ = [
 
 @frozen
 class Model:
+    """What is known about a loaded model."""
+
     name: str
     window: int
-    """The live context size in tokens, prompt and reply together."""
+    """The context window in tokens, for prompt and reply together."""
     parameters: int | None = field(default=None, kw_only=True)
-    """How many weights it has, where that is known."""
+    """Its parameter count, if known."""
     remote: bool = field(default=False, kw_only=True)
     """Whether prompts leave this machine."""
     has_tool_template: bool = field(default=True, kw_only=True)
-    """False when it is known never to have been taught tools, and so calls them poorly."""
+    """False if it is known not to have been trained to call tools."""
     takes_images: bool = field(default=False, kw_only=True)
     """Whether it can be sent `Message.images`. True also where a server does not say."""
     controls: frozenset[str] = field(default=frozenset(), kw_only=True, repr=False)
-    """The spellings of its control tokens, as far as they are known."""
+    """Its special tokens, as far as they are known."""
 
 
 @frozen
 class Finish:
-    """The end of a stream. `reason` is `stop`, `length` or `tool_calls`."""
+    """The last item of a backend's stream. `reason` is `stop`, `length` or `tool_calls`."""
 
     reason: str = "stop"
     tokens_in: int | None = field(default=None, kw_only=True)
@@ -63,45 +65,44 @@ class Finish:
 
 @frozen
 class Reasoning:
-    """A piece of what a model thinks before it answers, from a backend that tells it apart.
+    """A piece of reasoning, from a backend that separates it from the answer.
 
-    An empty one, sent first, says that the reply does not begin inside reasoning.
+    Yield an empty one first to say that the text does not begin inside reasoning.
     """
 
     text: str
 
 
 class Retraction(str):
-    """An empty piece of a `Reply`, which says that all the pieces before it were reasoning.
+    """An empty piece of a `Reply`. All the pieces before it were reasoning, so discard them.
 
-    A server may send reasoning with no opening tag, so that only its end gives it away.
+    Some servers send reasoning with no opening tag, so that only its closing tag shows what it was.
     """
 
 
 class Overflow(OnyxError):
-    """The prompt was longer than the backend had counted, and the model wrote nothing.
+    """The prompt did not fit, although the backend had counted that it would.
 
-    The backend has since corrected its count, so the prompt may fit if it is sent again.
+    The backend has corrected its estimate, so sending the prompt again may work.
     """
 
 
 class Backend(Protocol):
-    """A loaded model."""
+    """A loaded chat model."""
 
     @property
     def model(self) -> Model: ...
 
     def count_tokens(self, text: str) -> int:
-        """Count exactly, or else guess high."""
+        """Count exactly, or else overestimate."""
 
     def stream(
         self, request: Request
     ) -> Generator[str | Reasoning | ToolCall | Finish, None, None]:
-        """Yield text, reasoning and tool calls, then one `Finish`.
+        """Yield text, reasoning and tool calls, and then one `Finish`.
 
-        The kernel finds any reasoning and calls that are left in the text.
-        Stop work when the generator is closed, or when the turn is cancelled. Report a failure
-        by raising `OnyxError`.
+        Onyx parses any reasoning and calls that are left in the text. Stop work when the generator
+        is closed or the turn is cancelled. Raise `OnyxError` on failure.
         """
 
 
@@ -112,40 +113,40 @@ class RawBackend(Protocol):
     def model(self) -> Model: ...
 
     def count_tokens(self, text: str) -> int:
-        """Count exactly, or else guess high."""
+        """Count exactly, or else overestimate."""
 
     def complete(self, prompt: RawPrompt) -> Generator[str | Finish, None, None]:
-        """As `Backend.stream`. The kernel cuts the text at `prompt.stop`, if you do not.
+        """Like `Backend.stream`. Onyx applies `prompt.stop` if you do not.
 
-        Never cut a prompt that is too long: raise `OnyxError`.
+        Raise `OnyxError` for a prompt that is too long. Never truncate it.
         """
 
 
 @frozen
 class BackendOffer:
-    """`open` runs before each request, so it should keep what it loads in a service."""
+    """A backend that a plugin offers. `open` runs before each request, so cache what it loads."""
 
     name: str
     open: Callable[[Turn], Backend]
     fallback: bool = field(default=False, kw_only=True)
-    """Use this only when nothing else is on offer."""
+    """Use it only if there is no other, or `onyxcode.ai.backend` names it."""
     takes_model_name: bool = field(default=False, kw_only=True)
     """Whether `open` honours `Turn.model_name`. If not, asking for another model is an error."""
     open_raw: Callable[[Turn, Role], RawBackend | None] | None = field(default=None, kw_only=True)
-    """Opens a role's model for raw prompts, or returns `None` if the user has named none for it.
+    """Opens a role's model for raw prompts. Returns `None` if no model is set for the role.
 
-    When no offer has one for `completion`, the preferred offer is asked for that of `chat`.
+    If no backend has a `completion` model, the preferred backend's `chat` model is used.
     """
     describe: Callable[[Role], Model | None] | None = field(default=None, kw_only=True)
-    """What `open_raw` would open, told without loading, downloading or connecting.
+    """Describes what `open_raw` would open, without loading, downloading or connecting.
 
-    Raise `NoModel` if that cannot be told, or if opening it would start a download.
+    Raise `NoModel` if that is not possible, or if opening it would start a download.
     """
 
 
 @frozen
 class Passage:
-    """Part of a file, as the turn's view has it now. Lines count from 1, and include the last."""
+    """A search result. Lines count from 1, and `end_line` is included."""
 
     path: str
     start_line: int
@@ -157,34 +158,38 @@ class Passage:
 
 
 class Retriever(Protocol):
-    """Searches the project."""
+    """Searches the project. onyx-rag supplies it."""
 
     def search(self, query: str, turn: Turn, *, limit: int = 5, wait: bool = True) -> list[Passage]:
-        """The best passages first, and none that is stale or hidden.
+        """Return the best passages first, and none that is stale or hidden.
 
-        With `wait=False` it answers at once from what is ready, and starts no model.
+        With `wait=False`, answer at once from what is already indexed, and start no model.
         """
 
     def keep_fresh(self) -> None:
-        """Index in the background from now on. A long-lived front end calls this once."""
+        """Index in the background from now on, and download the embedding model if need be.
+
+        A long-lived front end calls this once. Otherwise that work starts at the second question,
+        and downloads nothing.
+        """
 
 
 class GgufEmbedder(Protocol):
-    """Runs embedding models that are GGUF files."""
+    """Runs GGUF embedding models. onyx-models supplies it."""
 
     def embed(self, model: Path, texts: Sequence[str], turn: Turn) -> list[list[float]]:
-        """A vector of length 1 for each text. A text too long for the model loses its end."""
+        """Return a unit vector for each text. A text that is too long is truncated."""
 
 
 class EmbeddingModels(Protocol):
-    """The models that search by meaning."""
+    """Manages the embedding models of search. onyx-rag supplies it."""
 
     def use(self, name: str) -> None:
         """Download this one if need be, and switch to it. `name` may be the path of a GGUF file."""
 
 
 class ModelServers(Protocol):
-    """Speaks to model servers."""
+    """Talks to model servers. onyx-external supplies it."""
 
     def list_models(self, url: str) -> tuple[str, list[str] | None]:
         """The address as it should be saved, and the names of the server's chat models.
@@ -200,16 +205,16 @@ class Documents(Protocol):
     """
 
     def held(self) -> Collection[Path]:
-        """The files known to be open. An editor that cannot list them may give fewer."""
+        """The files known to be open. An editor that cannot list them all may give fewer."""
 
     def read(self, path: Path) -> str | None:
-        """The editor's text, or `None` to have the disk read."""
+        """The buffer's text, or `None` to read the disk."""
 
     def write(self, path: Path, old: str, new: str) -> None:
-        """Replace `old`, which `read` gave. Raise `OnyxError` if the text has since moved on."""
+        """Replace `old`, which `read` gave. Raise `OnyxError` if the buffer has changed since."""
 
     def forget(self, path: Path) -> None:
-        """The file has been deleted, so a buffer that is left over must not stand in for it."""
+        """The file has been deleted, so stop serving any buffer that is left for it."""
 
 
 @frozen(kw_only=True)
@@ -225,10 +230,10 @@ class McpServer:
 
 
 class McpServers(Protocol):
-    """Runs MCP servers, and offers their tools to the model."""
+    """Runs MCP servers, and offers their tools to the model. onyx-agent supplies it."""
 
     def attach(self, session: str, servers: Sequence[McpServer]) -> None:
-        """Replace the servers that only this session has. One that is unusable gets a notice."""
+        """Set the servers that only this session has. `[]` removes them."""
 
     def preview_file(self, path: Path) -> dict[str, str]:
         """The command line or host of each server that `import_file` would copy, by name."""
@@ -238,7 +243,7 @@ class McpServers(Protocol):
 
 
 class Sandbox(Protocol):
-    """Confines child processes."""
+    """Confines child processes. onyx-sandbox supplies it."""
 
     def confine(self, launch: Launch, confinement: Confinement) -> Launch:
         """Return the confined launch, or raise `OnyxError` saying what to install."""

@@ -335,6 +335,7 @@ def _seconds_asked(headers: httpx2.Headers) -> float | None:
 
 
 def sha256_of(path: Path, turn: Turn) -> str:
+    """Hash a large file, with progress and cancellation."""
     digest, size = hashlib.sha256(), path.stat().st_size
     with path.open("rb") as file, turn.host.progress(f"Checking {path.name}") as report:
         while chunk := file.read(_CHUNK):

@@ -82,6 +82,7 @@ class Definition:
 
 
 def is_supported(path: str | PurePath) -> bool:
+    """Whether there is a grammar for the file's language."""
     return PurePath(path).suffix.lower() in _GRAMMARS
 
 

@@ -34,11 +34,11 @@ _Item = str | ToolCall | Finish | BaseException
 
 
 class ScriptedBackend:
-    """A backend, and the plugin that offers it. It gives `replies` in order, and then "OK".
+    """A fake model, and the plugin that offers it. It gives `replies` in order, and then "OK".
 
-    A reply is a string, a `ToolCall`, an exception to raise, or a list of these, which may end
-    with a `Finish`. Four characters count as a token. It serves every role, and a raw prompt that
-    asks for no tokens takes no reply.
+    A reply is a string, a `ToolCall`, an exception to raise, or a list of these, which may end with
+    a `Finish`. It serves chat, completion and next edits. Four characters count as a token. `name`
+    and `controls`, its special tokens, decide which completion template is used.
     """
 
     def __init__(
@@ -51,6 +51,7 @@ class ScriptedBackend:
         self.model = Model(name, window, controls=frozenset(controls))
         self.replies = list(replies)
         self.requests: list[Request] = []
+        """The chat requests that it has been sent."""
         self.raw_prompts: list[RawPrompt] = []
 
     @property
@@ -99,7 +100,7 @@ class ScriptedBackend:
 
 
 class ScriptedHost(Host):
-    """Gives `answers` in order, and then none. It records all that it is asked and told."""
+    """A fake user. It gives `answers` in order, and then says no. It records all output."""
 
     def __init__(self, *answers: bool | str) -> None:
         self.answers = list(answers)
@@ -133,8 +134,8 @@ class ScriptedHost(Host):
 class Scratch:
     """An empty project and an empty Onyx home, inside `folder`.
 
-    Only the installed plugins that `installed` names are loaded. Set `backend` to `None` to leave
-    the answering to one of them.
+    Of the installed plugins, only those in `installed` load. Set `backend` to `None` to have one of
+    them answer in place of the `ScriptedBackend`.
     """
 
     def __init__(self, folder: Path, installed: Collection[str] = ()) -> None:
@@ -164,7 +165,7 @@ class Scratch:
         return (self.root / path).read_bytes().decode()
 
     def open(self, *plugins: object, settings: Mapping[str, object] | None = None) -> Onyx:
-        """An `Onyx` with these plugins, named `plugin1` and so on. It closes with the scratch."""
+        """Return an `Onyx` with these modules or objects as plugins. It closes with the scratch."""
         onyx = self._build(plugins, ".", host=self.host, settings=settings)
         return self._opened.enter_context(onyx)
 

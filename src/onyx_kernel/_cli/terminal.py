@@ -25,6 +25,8 @@ def printable(text: str) -> str:
 
 
 class Terminal(Host):
+    """A `Host` for a terminal. Results go to stdout, and all else to stderr."""
+
     _is_mid_line = False
     """Whether a reply has left its line open. On the class, since there is one screen."""
 

@@ -40,7 +40,7 @@ class Approval:
 
 @frozen
 class Finished:
-    """A child that has ended."""
+    """A child process that has ended."""
 
     status: int
     stdout: bytes

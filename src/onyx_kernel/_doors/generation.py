@@ -128,11 +128,11 @@ def _attempt(prompt: Prompt) -> Iterator[None]:
 class Reply(Stream):
     """A model's answer. Iterate over it for the text as it arrives, or `read()` it whole.
 
-    That text is the answer alone, but see `Retraction`. Reasoning goes to the turn's host, and
-    calls are in the `Completion`, also those that the model wrote as text.
+    The text is the answer alone, but see `Retraction`. Reasoning goes to the turn's host. Tool
+    calls are in the `Completion`, including those that the model wrote as text.
 
-    The model starts on the first iteration. Use `with` if you may stop early: leaving the block
-    cancels what is left.
+    The model starts at the first iteration. Use `with` if you may stop early: leaving the block
+    cancels the request.
     """
 
     def __init__(self, onyx: Onyx, request: Request, backend: Backend) -> None:

@@ -62,6 +62,7 @@ class Stream(ABC):
         return self._end()
 
     def close(self) -> None:
+        """Cancel what is left of the reply."""
         self._pieces.close()
         self._end()
 

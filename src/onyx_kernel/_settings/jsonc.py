@@ -20,9 +20,9 @@ _LONGEST_JSON5 = 16 * 1024
 
 
 def parse_jsonc(text: str, *, unique: bool = False) -> dict[str, Any]:
-    """The object in JSON that may have comments. Raises `ValueError` with the cause.
+    """Parse a JSON object that may have comments. Raises `ValueError` with the cause.
 
-    With `unique`, a key that is written twice is one.
+    With `unique`, a duplicate key is an error.
     """
     try:
         # The brackets make a file with nothing but comments valid, as editors have it.

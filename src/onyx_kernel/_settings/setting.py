@@ -20,17 +20,19 @@ _TYPE_NAMES: dict[type, str] = {
 
 
 class Scope(Enum):
-    """When a workspace's own settings files may set a key."""
+    """Whether a project's own settings files may set a key."""
 
     ALWAYS = "always"
     TRUSTED = "once the folder is trusted"
+    """After `onyx trust`."""
     TIGHTEN = "only to true"
+    """Only to `true`."""
     NEVER = "never"
 
 
 @frozen
 class Setting(Generic[T]):
-    """A dotted key. A value must have the type of `default`; a tuple means a list of strings.
+    """Declares a setting. A value must have the type of `default`; a tuple is a list of strings.
 
     For any other shape give `parse`, which converts the JSON value or raises `ValueError`.
     """

@@ -28,7 +28,7 @@ _WORKSPACE_FILES = (".vscode/settings.json", ".onyx/settings.json")
 
 
 class Settings:
-    """Reads follow the files, so a change takes effect in an Onyx that is already running."""
+    """`onyx.settings[SETTING]` gives a value. A change to a file takes effect at the next read."""
 
     def __init__(
         self, home: Path, root: Path, trust: Trust, overrides: Mapping[str, object]
@@ -80,7 +80,7 @@ class Settings:
 
     @property
     def unenforced(self) -> list[str]:
-        """The privacy keys that nothing will honour, and why. They block Onyx."""
+        """The privacy keys that no loaded plugin enforces, and why. They block Onyx."""
         return list(self._resolved().unenforced.values())
 
     parse_value = staticmethod(jsonc.parse_value)

@@ -168,7 +168,7 @@ class _Answer:
 
 
 class Trust:
-    """Whether the user trusts a project. The answer is kept outside it, where it forges none."""
+    """Whether the user trusts a project. Stored outside the project, which cannot forge it."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -186,6 +186,7 @@ class Trust:
         return (found := self._project.find()) is not None and (found[0] / _TRUST).exists()
 
     def record(self, *, trusted: bool) -> None:
+        """Store the user's answer."""
         file = StoredFile(self._project.claim()[0] / _TRUST, _Answer)
         file.write(_Answer(str(self._project.root), trusted))
 

@@ -30,10 +30,11 @@ _COARSEST_CLOCK_TICK = 2.0
 
 @frozen
 class Workspace:
-    """A view of a project's files. Paths are relative to `root`, or absolute and inside it.
+    """A project's files. Paths are relative to `root`, or absolute and inside it.
 
-    Text is read from any encoding, with its line ends and without a byte-order mark, and is
-    written back as it was stored. A notebook reads as its cells, each under a `# %%` line.
+    A hidden file raises `Refused`. Text is decoded from any common encoding, keeps its line ends,
+    and is written back in the same encoding. A notebook reads as its cells, each under a `# %%`
+    line.
     """
 
     root: Path
@@ -47,11 +48,11 @@ class Workspace:
 
     @property
     def is_project(self) -> bool:
-        """False in the home folder and the like, where nothing may be gathered unasked."""
+        """False in the home folder and the like. There, read only what the user names."""
         return is_project(self._project)
 
     def at(self, root: Path) -> Self:
-        """The same project, with its trust and rules, seen in another folder: a worktree."""
+        """The same project, with its trust and rules, in another folder such as a worktree."""
         return evolve(self, root=root.resolve(), overlay={})
 
     def overlaid(self, texts: Mapping[str, str | None]) -> Self:
@@ -78,9 +79,9 @@ class Workspace:
         return self._is_visible(path, self._hiding())
 
     def hider(self, *, secrets: bool = True) -> Callable[[str, bool], bool]:
-        """A quick test for a walk of your own: whether a path, folder or not, is hidden by name.
+        """A fast `(path, is_folder)` test for hidden names, for a directory walk of your own.
 
-        Without `secrets`, it leaves the built-in patterns out.
+        With `secrets=False`, it ignores the built-in patterns for secret files.
         """
         self._check_open()
         hiding = self._hiding(secrets)
@@ -107,23 +108,25 @@ class Workspace:
         )
 
     def is_read_only(self, path: str | Path) -> bool:
-        """`write` goes ahead where the system lets it, so ask the user first."""
+        """Whether the file is read-only. `write` may still succeed, so ask the user first."""
         file = self.root / self.locate(path)
         return os.path.isfile(file) and not (
             file.stat().st_mode & 0o222 and os.access(file, os.W_OK)
         )
 
     def is_file(self, path: str | Path) -> bool:
+        """Whether it exists as a file, on disk or as an unsaved buffer."""
         return self._is_file(self.locate(path))
 
     def read(self, path: str | Path) -> str:
+        """The file's text, from an unsaved buffer if there is one. The limit is 8 MB."""
         text = self._read(name := self.locate(path))
         if self._on_read:
             self._on_read(name, text)
         return text
 
     def read_bytes(self, path: str | Path) -> bytes:
-        """What is on the disk, for a copy that `write_bytes` can put back exactly."""
+        """The exact bytes on disk."""
         return self._bytes(self.locate(path))
 
     def as_text(self, path: str | Path, data: bytes) -> str:
@@ -150,15 +153,16 @@ class Workspace:
         return self.as_text(name, data) if held is None else _shown(name, stored)
 
     def write(self, path: str | Path, text: str) -> None:
-        """Replace a file, or create it and its folders. See `replace_file` for what is kept.
+        """Write a file at once, with no review. Folders are created as needed.
 
-        If the view has an editor's buffer for the file, that is changed instead.
+        If the file is open in the editor, its buffer is changed instead. For a model's edit, use
+        `onyx_chat.propose_edit`.
         """
         name = self.locate(path)
         self._write(name, text, self._held(name))
 
     def rewrite(self, path: str | Path, old: str | None, new: str) -> None:
-        """Like `write`, but refuses a buffer that has been typed in since it read as `old`."""
+        """Like `write`, but raises if the editor's buffer no longer holds `old`."""
         name = self.locate(path)
         if (held := self._held(name)) is not None and _shown(name, held) != old:
             raise OnyxError(f"{name} has just changed in the editor. Try again.")

@@ -13,12 +13,12 @@ def _captures(_: object, attribute: object, pattern: str) -> None:
 
 @frozen
 class ReasoningFormat:
-    """Reasoning stands between `start` and `end`."""
+    """A model family's reasoning, which comes between `start` and `end`."""
 
     start: str
     end: str = field(validator=min_len(1))
     framing: tuple[str, ...] = field(default=(), kw_only=True)
-    """Other marks that the family puts round its answer. They end reasoning, and are dropped."""
+    """Other tags that the family puts around its answer. They end reasoning, and are dropped."""
     lone_end: bool = field(default=True, kw_only=True)
     """Whether `end` also counts with no `start`, which a chat template may have written."""
     opened_for: str = field(default="", kw_only=True)
@@ -27,10 +27,10 @@ class ReasoningFormat:
 
 @frozen
 class CallFormat:
-    """A tool call stands between `start` and `end`.
+    """A model family's tool call, which comes between `start` and `end`.
 
-    With no `name`, what stands there is any number of calls: JSON objects with a name and
-    arguments, Python calls, or calls in other formats.
+    With no `name`, the body is any number of calls: JSON objects with a name and arguments, Python
+    calls, or calls in other formats.
     """
 
     start: str = field(validator=min_len(1))

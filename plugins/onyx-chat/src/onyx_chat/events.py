@@ -48,7 +48,7 @@ _NOT_DATA = {"data": False}
 
 @frozen(kw_only=True)
 class Answer:
-    """What one turn came to. Token counts are summed over its requests."""
+    """The result of one turn. Token counts are summed over its requests."""
 
     text: str
     model: str
@@ -66,6 +66,8 @@ class Answer:
 
 @frozen
 class Event:
+    """The base class of events."""
+
     def as_data(self) -> dict[str, Any]:
         """Ready for JSON. `type` is the name of the class, as in `tool_started`."""
         name = re.sub(r"(?<!^)(?=[A-Z])", "_", type(self).__name__).lower()
@@ -74,6 +76,8 @@ class Event:
 
 @frozen
 class TurnStarted(Event):
+    """A question has been sent."""
+
     question: str
     session: str
 
@@ -94,7 +98,7 @@ class Text(Event):
 
 @frozen
 class Reasoning(Event):
-    """More of what the model thinks before it answers."""
+    """More of the model's reasoning."""
 
     text: str
 
@@ -106,7 +110,7 @@ class Retracted(Event):
 
 @frozen
 class ReplyEnded(Event):
-    """A turn has a reply for each round of tool calls, and one at its end."""
+    """One reply is over. A turn has one for each round of tool calls, and one at its end."""
 
 
 @frozen
@@ -127,6 +131,8 @@ class ToolPrinted(Event):
 
 @frozen
 class ToolEnded(Event):
+    """The call has run, failed or been denied."""
+
     call: ToolCall
     result: ToolResult
 
@@ -154,6 +160,8 @@ class Changes(Event):
 
 @frozen
 class Todo:
+    """One item of `Todos`."""
+
     text: str
     status: Literal["pending", "in_progress", "completed"] = "pending"
 
@@ -180,6 +188,8 @@ class ContextUse(Event):
 
 @frozen
 class Source:
+    """One item of `Sources`."""
+
     label: str
     path: str | None = None
     lines: tuple[int, int] | None = None
@@ -194,6 +204,8 @@ class Sources(Event):
 
 @frozen
 class Notice(Event):
+    """A warning or a status message."""
+
     text: str
 
 
@@ -218,6 +230,8 @@ class Progress(Event):
 
 @frozen
 class ModeChanged(Event):
+    """The session is now in this mode."""
+
     mode: str
 
 
@@ -240,11 +254,14 @@ class Approval(Event):
 
 @frozen
 class TurnEnded(Event):
+    """The turn is over."""
+
     answer: Answer | None
     """`None` if the turn failed. The error is then raised to the caller."""
 
 
 Listener = Callable[[Event], bool | str | None]
+"""A function for `on_event`. Its result answers a `Question` or an `Approval`."""
 
 
 def emit(host: Host, event: Event) -> None:

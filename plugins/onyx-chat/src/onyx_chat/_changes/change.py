@@ -47,10 +47,10 @@ def _is_protected(path: str) -> bool:
 
 @frozen
 class Change:
-    """From `old` to `new`, where `None` stands for a file that does not exist.
+    """A file's pending change, from `old` to `new`. `None` stands for no file.
 
-    `status` is `added`, `modified`, `deleted` or `conflict`. `old` is the file on disk, except in
-    a conflict, where it is the text that the change was made for.
+    `status` is `added`, `modified`, `deleted` or `conflict`. `old` is the file on disk, except in a
+    conflict, where it is the text that the change was made for.
     """
 
     path: str
@@ -121,18 +121,18 @@ class Change:
 
 @define
 class Edit:
-    """One edit on its way through the pipeline. `None` stands for a file that does not exist."""
+    """One edit, as `on_edit` and `after_edit` see it. `None` stands for no file."""
 
     path: str = field(on_setattr=setters.frozen)
     old: str | None = field(on_setattr=setters.frozen)
-    """The file with what is pending already."""
+    """The file before the edit, with any changes that are already pending."""
     new: str | None
     written: bool = field(default=False, kw_only=True)
     """Afterwards: whether it reached the disk or the editor's buffer."""
     change: Change | None = field(default=None, kw_only=True)
-    """Afterwards: all that now waits for a Keep in this file."""
+    """Afterwards: the file's whole pending change."""
     report: str = field(default="", kw_only=True)
-    """Afterwards: what came of it, in words for the model."""
+    """Afterwards: the result, for the model."""
 
 
 def _span(start: int, end: int) -> str:

@@ -13,13 +13,13 @@ if TYPE_CHECKING:
 
 @hookspec
 def on_edit(onyx: Onyx, edit: Edit, turn: Turn) -> Verdict | None:
-    """Deciding. See every edit, by whichever route, before it is staged or written.
+    """Format or block an edit before it is staged or written, whatever made it. Fails closed.
 
-    To format it, assign to `edit.new`. Return a denial to refuse it, or "ask" to have it wait for
-    the user's Keep in any mode.
+    To format it, assign to `edit.new`. Return a denial to block it, or an "ask" verdict to hold it
+    for the user's review in any mode.
     """
 
 
 @hookspec
 def after_edit(onyx: Onyx, edit: Edit, turn: Turn) -> str | None:
-    """Return what the model should hear about a tool's edit, such as an editor's diagnostics."""
+    """Return text to add to the result of a tool that edited a file, such as a linter's output."""

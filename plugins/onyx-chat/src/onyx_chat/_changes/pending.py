@@ -34,10 +34,10 @@ class Withdrawal:
 
 
 class PendingChanges:
-    """The pending changes of a checkout or a worktree, shared by all of the project's processes.
+    """The changes that wait for review in a checkout or a worktree. All processes share them.
 
-    Methods that take `paths` act on those files or folders, or on everything if given none. A
-    text of `None` stands for a file that does not exist. Hidden files are left out of all results.
+    A method that takes `paths` acts on those files or folders, or on everything if given none. A
+    text of `None` stands for no file. Hidden files are left out of all results.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class PendingChanges:
         return type(self)(self._onyx, self._turn, workspace)
 
     def during(self, turn: Turn) -> Self:
-        """The changes where `turn` works. What is staged or kept counts as its session's doing."""
+        """The changes in the turn's worktree. What you stage or keep counts as that turn's."""
         return type(self)(self._onyx, turn)
 
     def list(self, *paths: str | Path) -> _Changes:
@@ -74,6 +74,7 @@ class PendingChanges:
         return Proposals(self._onyx, workspace).view(workspace)
 
     def diff(self, *paths: str | Path) -> str:
+        """The changes as a unified diff."""
         return "".join(change.diff() for change in self.list(*paths))
 
     def stage(self, path: str | Path, text: str | None, *, base: str | None) -> Change:
@@ -103,6 +104,7 @@ class PendingChanges:
         return changes
 
     def discard(self, *paths: str | Path) -> _Changes:
+        """Drop the changes, and return them."""
         paths = self._with_moves(paths)
         with self._proposals.editing() as files:
             changes = self.list(*paths)

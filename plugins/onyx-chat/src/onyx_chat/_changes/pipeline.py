@@ -58,10 +58,10 @@ class _Memory(NamedTuple):
 def propose_edit(
     onyx: Onyx, turn: Turn, path: str, new: str | None, *, old: str | None = None
 ) -> str:
-    """For a tool: replace the file with `new`, or only the span `old` in it. `None` deletes it.
+    """For a tool: replace the file with `new`, or only the text `old` in it. `None` deletes it.
 
-    It lands where the turn works, and is written or staged as the mode says. Returns the words for
-    the model, and raises `OnyxError` with the reason for a refusal.
+    The edit goes to the turn's worktree, and is staged or written as the mode says. Returns the
+    result for the model. Raises `OnyxError` with the reason if the edit is refused.
     """
     if new is None:
         revision = Revision.of_deletion(onyx, turn, path)

@@ -33,10 +33,10 @@ _ODD_PATH = re.compile(r"[\x00-\x1f\x7f<>|?*\ud800-\udfff]|^~|^[A-Za-z]:|/$|(?:^
 
 @frozen
 class Revision:
-    """A file's next text, and `old`, which it was made from. `None` stands for no file.
+    """A file's `new` text, and the `old` that it was made from. `None` stands for no file.
 
-    It keeps the file's line ends, and the secrets that the model saw only as markers. Where that
-    cannot be done, or there is a placeholder, `OnyxError` tells the model why.
+    Making one changes nothing. It keeps the file's line ends, and restores the secrets that were
+    redacted for the model. If it cannot, or the text has a placeholder, it raises `OnyxError`.
     """
 
     path: str
@@ -51,7 +51,7 @@ class Revision:
 
     @classmethod
     def of_file(cls, onyx: Onyx, turn: Turn, path: str, content: str) -> Self:
-        """`old` is the file as the model last had it whole, so that later saves are merged."""
+        """From a model's whole file. `old` is the version that it read, so later saves merge."""
         name, current = _current(onyx, turn, path, content)
         known = known_of(onyx, turn, name, current)
         base = known.text if known and (current is not None or known.is_whole) else current
@@ -66,7 +66,7 @@ class Revision:
     def of_span(
         cls, onyx: Onyx, turn: Turn, path: str, old: str, new: str, *, all: bool = False
     ) -> Self:
-        """`old` must have one place in the file as it is now, or with `all` at least one."""
+        """From a model's replacement. `old` must match once, or with `all` at least once."""
         name, current = _current(onyx, turn, path, old + new)
         if current is None and old.strip():
             raise OnyxError(f"There is no file {name}.")

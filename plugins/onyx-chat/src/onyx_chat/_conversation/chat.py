@@ -31,11 +31,11 @@ from onyx_kernel import (
 
 
 class Chat:
-    """A conversation, and the commands that act on it. Without `conversation`, it is a new one.
+    """A conversation with slash commands and events, for a front end. By default, a new one.
 
-    `on_event` is given each of `onyx_chat.events`; without it, output goes to `onyx.host`.
-    `documents` are an editor's buffers, and `services` what only this chat supplies. Several chats
-    can run at once, each in a thread of its own.
+    `on_event` is called with each of `onyx_chat.events`; without it, output goes to `onyx.host`.
+    `documents` are an editor's buffers, and `services` are visible only to this chat. Several chats
+    can run at once, each in its own thread.
     """
 
     has_terminal = False
@@ -69,13 +69,13 @@ class Chat:
             own[PendingChanges] = lambda: self.conversation.changes
         host = events.EventHost(on_event) if on_event else None
         self.onyx = onyx.view(host=host, new_turn=self._begun, services=own)
-        """As this chat sees it. Its commands, and the hooks that run for it, are given this."""
+        """This chat's view of `Onyx`, which its commands, tools and hooks are given."""
         self._quiet = self.onyx.view(host=Host(), new_turn=self._placed)
         self.conversation = conversation or Conversation(onyx)
 
     @classmethod
     def of(cls, onyx: Onyx) -> Self:
-        """In a command: the chat that it was typed in, or in a shell one on the latest session."""
+        """For a command: the chat that it was typed in, or in a shell the latest session."""
         return onyx.find(cls) or cls(onyx, Conversation.latest(onyx))
 
     @property
@@ -98,7 +98,7 @@ class Chat:
 
     @property
     def changes(self) -> PendingChanges:
-        """Those that wait in `workspace`. Using them emits no event."""
+        """The pending changes in `workspace`. Using them emits no event."""
         return PendingChanges(self._quiet, self._quiet.new_turn())
 
     def send(
@@ -155,22 +155,25 @@ class Chat:
         return self.ask("Carry out the plan.", cancellation=cancellation)
 
     def steer(self, text: str) -> None:
-        """From any thread: a message that reaches the model at the running turn's next step."""
+        """From any thread: send a message that the model reads at the running turn's next step."""
         self.conversation.steering.append(text)
 
     def unsent(self) -> list[str]:
-        """Take the steering that came too late for its turn, to send as the next questions."""
+        """Take back the `steer` messages that came too late for their turn."""
         waiting = self.conversation.steering
         return [waiting.popleft() for _ in range(len(waiting))]
 
     def stop(self) -> None:
-        """From any thread. Like Ctrl-C, it spares the turns that a command begins to clean up."""
+        """From any thread: stop the running turn, as Ctrl-C does.
+
+        A turn that a command starts afterwards, to clean up, still runs.
+        """
         self._stop_first_turn = not self._turns
         for cancellation in list(self._turns):
             cancellation.cancel()
 
     def commands(self) -> dict[str, click.Command]:
-        """Those on offer: the shell's, less what needs a shell, and `help` and one for a mode."""
+        """The slash commands, by name."""
         own = [click.Command("help", callback=self._help, help="List the commands.")]
         own += [self._switch(mode) for mode in MODES if self.is_enabled]
         return slash.offered(self._quiet, own, has_terminal=self.has_terminal)

@@ -35,15 +35,15 @@ _ENDINGS = {
 
 
 class Conversation:
-    """A session with a model, saved at every turn. Without `session`, an id, it is a new one.
+    """A chat session, saved at every turn. `session` is the id of one to resume.
 
-    Pass a `turn` of your own to choose the host or the mode, or to cancel from another thread.
-    A `one_shot` session that gets no second turn never counts against the saved chats.
+    Pass a `turn` of your own to choose the host or the mode, or to cancel from another thread. A
+    `one_shot` session does not count towards the limit on saved chats until its second turn.
     """
 
     def __init__(self, onyx: Onyx, session: str | None = None, *, one_shot: bool = False) -> None:
         self.onyx = onyx
-        """A `Chat` that takes the conversation puts its own view here."""
+        """The `Onyx` that it uses. A `Chat` replaces it with its own view."""
         self.id = Sessions(onyx).find(session) if session else new_id()
         self.steering: deque[str] = deque()
         """Messages for the model's next step. Any thread may add one."""

@@ -21,6 +21,8 @@ _LARGEST_VERSION = 1 << 20
 
 @frozen
 class SavedSession:
+    """One entry of `Conversation.saved`."""
+
     id: str
     started: str
     """In ISO 8601."""

@@ -8,15 +8,15 @@ from onyx_kernel import Context, Onyx, ToolCall, Turn, hookspec
 
 @hookspec
 def resolve_mention(onyx: Onyx, turn: Turn, name: str) -> Context | None:
-    """Return what `@name` attaches to the question, or `None` if the name is not yours.
+    """Return the context that `@name` attaches, or `None` if the name is not yours.
 
-    Called for each mention that is no file or folder, before symbols are looked up.
+    Called for each mention that is not a file or a folder, before symbols are looked up.
     """
 
 
 @hookspec
 def complete_mention(onyx: Onyx, turn: Turn, typed: str) -> Iterable[str] | None:
-    """Return the names of yours that could finish `@typed`. The user is waiting, so be quick."""
+    """Return your mentions that could complete `@typed`. The user is waiting, so be quick."""
 
 
 @hookspec
