@@ -24,10 +24,10 @@ export type ChatEvent =
   | { type: 'turn_ended'; answer: Answer | null }
   | { type: 'turn_started'; question: string; session: string };
 
+/** `turnsBack` is 1 for the last turn. The turns after it are rewound first. */
 export interface Amendment {
   turnsBack: number;
   text: string;
-  attachments?: Attachment[];
 }
 
 /** What one turn came to. Token counts are summed over its requests. */
@@ -246,9 +246,11 @@ export interface Span {
   newEnd: number;
 }
 
-/** Paths are from `root`. `revision` goes up when the transcript must be fetched again. */
+/** Paths are from `root`, which is the worktree or else `checkout`. Both are URIs. `revision` goes up when the transcript must be fetched again. `blocked` says why AI is off, if it is. */
 export interface State {
   root: string;
+  checkout: string;
+  trusted: boolean;
   session: string;
   title: string;
   revision: number;
@@ -261,6 +263,10 @@ export interface State {
   changes: ChangeSummary[];
   pills: Pill[];
   blocked: string | null;
+}
+
+export interface Steering {
+  text: string;
 }
 
 export interface TextDocumentIdentifier {
@@ -297,6 +303,12 @@ export interface Transcript {
   session: string;
   revision: number;
   events: ChatEvent[];
+}
+
+/** The editor's own answer. `justAsked` if the user has given it this moment. */
+export interface Trust {
+  trusted: boolean;
+  justAsked?: boolean;
 }
 
 export interface Typed {
@@ -341,11 +353,12 @@ export interface Requests {
   'onyx/change': [ChangePath, ChangeDetail | null];
   'onyx/settle': [Settlement, null];
   'onyx/run': [JobLine, JobResult];
+  'onyx/trust': [Trust, boolean];
   'onyx/nextEdit': [Place, TextEdit | null];
 }
 
 export interface Notifications {
-  'onyx/steer': Typed;
+  'onyx/steer': Steering;
   'onyx/stop': undefined;
   'onyx/didAccept': Outcome;
   'onyx/didDismiss': Outcome;
@@ -361,6 +374,7 @@ export interface ServerNotifications {
   'onyx/event': ChatEvent;
   'onyx/jobEvent': JobEvent;
   'onyx/didChangeState': State;
+  'onyx/didNotSend': Typed;
   'onyx/output': Said;
   'onyx/partialCompletion': PartialCompletion;
 }

@@ -11,7 +11,7 @@ from onyx_agent._modes.choices import Choice, choice_of, save_choice
 from onyx_agent._modes.mode import Mode, mode_of, named_mode, parse_mode, require_mode
 from onyx_agent._shell.jobs import Jobs
 from onyx_agent._worktrees.worktrees import Worktree, Worktrees
-from onyx_chat import EditRuling
+from onyx_chat import EditRuling, events
 from onyx_kernel import (
     Host,
     Onyx,
@@ -65,10 +65,11 @@ class SessionModes:
             turn = evolve(turn, mode=named.value if named else None)
             mode = mode_of(self._onyx, turn)
             if place:
-                turn.host.notify(
+                reminder = (
                     f"{mode.value.title()} mode, in worktree {place.id}. Your checkout is"
                     f" untouched until `worktree apply {place.id}`."
                 )
+                events.emit(turn.host, events.Notice(reminder, is_hint=True))
             yield turn
 
     def run_for_user(self, call: ToolCall, turn: Turn) -> ToolResult:

@@ -7,8 +7,8 @@ from onyx_chat._changes.revision import Revision
 from onyx_chat._conversation.async_chat import AsyncChat
 from onyx_chat._conversation.chat import Chat
 from onyx_chat._conversation.conversation import Conversation
-from onyx_chat._conversation.focus import Focus
 from onyx_chat._conversation.replay import Outline
+from onyx_chat._conversation.session import Focus
 from onyx_chat._conversation.sessions import SavedSession
 from onyx_chat._git.repository import Repository
 from onyx_chat._light import is_light

@@ -207,6 +207,8 @@ class Notice(Event):
     """A warning or a status message."""
 
     text: str
+    is_hint: bool = field(default=False, kw_only=True, metadata=_NOT_DATA)
+    """It only says what to type, so a front end that has buttons leaves it out."""
 
 
 @frozen
@@ -271,7 +273,7 @@ def emit(host: Host, event: Event) -> None:
             host.listener(event)
         case ToolStarted(call):
             host.tool_started(call)
-        case Edited(text=text):
+        case Edited(text=text) | Notice(text):
             host.notify(text)
         case Todos():
             host.notify(str(event))

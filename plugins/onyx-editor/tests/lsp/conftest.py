@@ -26,7 +26,9 @@ CAPABILITIES = {
 
 
 class Failed(Exception):
-    pass
+    def __init__(self, error):
+        super().__init__(error["message"])
+        self.code, self.data = error["code"], error.get("data")
 
 
 def wait_until(condition, seconds=PATIENCE):
@@ -51,12 +53,13 @@ class Editor:
         self._open, self._ids, self._sending = {}, count(1), threading.Lock()
         threading.Thread(target=self._read, daemon=True).start()
 
-    def initialize(self, capabilities=None, name="test"):
+    def initialize(self, capabilities=None, name="test", options=None):
         params = {
             "processId": None,
             "rootUri": self.root.as_uri(),
             "clientInfo": {"name": name},
             "capabilities": {**CAPABILITIES, **(capabilities or {})},
+            "initializationOptions": options,
         }
         self.offers = self.ask("initialize", params)["capabilities"]
         self.tell("initialized", {})
@@ -158,7 +161,7 @@ class Editor:
             if "id" in message and (answer := self.answers.get(method, lambda params: None)):
                 self._send(id=message["id"], result=answer(message["params"]))
         elif "error" in message:
-            self._open.pop(message["id"]).set_exception(Failed(message["error"]["message"]))
+            self._open.pop(message["id"]).set_exception(Failed(message["error"]))
         else:
             self._open.pop(message["id"]).set_result(message["result"])
 
@@ -174,11 +177,11 @@ def serve(scratch, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO()))
 
     def start(*plugins, installed=("chat", "fim", "zeta"), settings=None, **client):
-        def build(folder, host):
+        def build(folder, **options):
             return Onyx(
                 folder,
                 home=scratch.home,
-                host=host,
+                **options,
                 installed=["onyx-editor", *(f"onyx-{name}" for name in installed)],
                 plugins={f"plugin{n}": p for n, p in enumerate([scratch.backend, *plugins])},
                 settings={**(quick if "fim" in installed else {}), **(settings or {})},

@@ -1,5 +1,7 @@
 """`onyx memory`. What was saved can be read and deleted whatever the licence."""
 
+import json
+
 import click
 
 from onyx_agent._memory.notes import INDEX, Memory
@@ -20,10 +22,15 @@ def memory(context: click.Context) -> None:
 
 
 @memory.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 @click.pass_obj
-def list_(onyx: Onyx) -> None:
+def list_(onyx: Onyx, as_json: bool) -> None:
     """Print the index."""
-    onyx.host.show(Memory(onyx).read(INDEX))
+    if as_json:
+        rows = [{"name": note.name, "summary": note.summary} for note in Memory(onyx).notes()]
+        onyx.host.show(json.dumps(rows), "json")
+    else:
+        onyx.host.show(Memory(onyx).read(INDEX))
 
 
 @memory.command()

@@ -40,14 +40,18 @@ class Note:
         return []
 
     @property
-    def entry(self) -> str:
-        """Its line in the index."""
+    def summary(self) -> str:
         found = _FRONT_MATTER.match(self.text)
         words = self.text[found.end() if found else 0 :].lstrip("# \n").split()
         summary = " ".join(words)
         if len(summary) > _LONGEST_SUMMARY:
             summary = summary[:_LONGEST_SUMMARY].rpartition(" ")[0] + " …"
-        return f"- {self.name} ({self.fields.get('type') or 'note'}): {summary}"
+        return summary
+
+    @property
+    def entry(self) -> str:
+        """Its line in the index."""
+        return f"- {self.name} ({self.fields.get('type') or 'note'}): {self.summary}"
 
 
 class Memory:

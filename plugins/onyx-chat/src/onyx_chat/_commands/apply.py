@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 from attrs import evolve
 
+from onyx_chat import events
 from onyx_chat._commands.stdin import read_stdin
 from onyx_chat._conversation.chat import Chat
 from onyx_chat._conversation.session import Exchange
@@ -43,7 +44,7 @@ def apply(onyx: Onyx, block: int | None, files: tuple[str, ...], force: bool) ->
         staged = stage_reply(onyx, asked, exchange.reply, origin, block, force=force)
         exchange.note = staged.note
     if staged.changes:
-        onyx.host.notify(review_hint(onyx, turn))
+        events.emit(onyx.host, events.Notice(review_hint(onyx, turn), is_hint=True))
     _check(onyx, staged)
 
 

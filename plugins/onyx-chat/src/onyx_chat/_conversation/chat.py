@@ -262,7 +262,7 @@ class Chat:
     def _switch(self, mode: str) -> click.Command:
         def switch(text: tuple[str, ...], worktree: bool) -> None:
             self.conversation.choose_mode(mode, worktree=worktree)
-            self.onyx.host.notify(f"{mode.title()} mode. {MODES[mode]}")
+            self.onyx.host.notify(MODES[mode])
             if text:
                 self.offer_plan(self.ask(" ".join(text)))
 

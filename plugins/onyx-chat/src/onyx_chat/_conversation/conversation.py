@@ -13,7 +13,7 @@ from onyx_chat._changes.pending import PendingChanges
 from onyx_chat._checkpoints.recorder import Recorder
 from onyx_chat._conversation import continuation
 from onyx_chat._conversation.replay import Outline, replayed
-from onyx_chat._conversation.session import Exchange, Session, Step, new_id
+from onyx_chat._conversation.session import Exchange, Focus, Session, Step, new_id
 from onyx_chat._conversation.sessions import SavedSession, Sessions
 from onyx_chat._conversation.withdrawal import withdraw_hidden
 from onyx_chat._modes import Modes, required_modes
@@ -289,6 +289,8 @@ class Conversation:
         # Whatever a plugin's tool stages is this turn's, in this turn's worktree.
         pending = PendingChanges(self.onyx, turn)
         onyx = self.onyx.view(host=turn.host, services={PendingChanges: lambda: pending})
+        if replacing:
+            onyx = onyx.view(services={Focus: lambda: replacing.focus})
         Sessions(onyx).check_room(self.id)
         self._unsettled = (turn.id, replacing.id) if replacing else (turn.id,)
         events.emit(turn.host, events.TurnStarted(question, self.id))
@@ -348,5 +350,5 @@ def announce_changes(
     exchange.changed = list(dict.fromkeys([*exchange.changed, *statuses]))
     if statuses:
         events.emit(turn.host, events.Changes(statuses))
-        turn.host.notify(review_hint(onyx, turn))
+        events.emit(turn.host, events.Notice(review_hint(onyx, turn), is_hint=True))
     return statuses

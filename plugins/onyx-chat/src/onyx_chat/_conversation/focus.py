@@ -2,25 +2,16 @@
 
 from collections.abc import Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from onyx_chat import _room
 from onyx_chat._conversation import intent
-from onyx_chat._conversation.session import Session
+from onyx_chat._conversation.session import Focus, Session
 from onyx_chat._light import is_light
 from onyx_chat._project.attachments import ATTACHED, attach_lines, is_large, space_for
 from onyx_kernel import Context, Excerpt, Model, Workspace
 
 _ROOM_FOR_A_REWRITE = 3000
-
-
-@frozen
-class Focus:
-    """An editor supplies this as a service of its `Chat`. Lines count from 1."""
-
-    path: str
-    cursor: int = 1
-    selection: tuple[int, int] | None = None
 
 
 def selected(focus: Focus, workspace: Workspace) -> list[Context]:

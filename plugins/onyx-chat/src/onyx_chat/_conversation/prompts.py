@@ -9,7 +9,7 @@ from onyx_chat._apply.origin import Origin
 from onyx_chat._changes.knowledge import news
 from onyx_chat._changes.pending import PendingChanges
 from onyx_chat._conversation import continuation, focus, light_models
-from onyx_chat._conversation.session import Exchange, Session
+from onyx_chat._conversation.session import Exchange, Focus, Session
 from onyx_chat._conversation.system_prompts import system_prompt
 from onyx_chat._light import is_light
 from onyx_chat._project.attachments import ATTACHED
@@ -31,9 +31,10 @@ def draft(
         raise Refused(f"Chat is off: {_settings.ENABLED.key} is false.")
     # The model reads files as they would be after a Keep, so one edit builds on another.
     viewing = evolve(turn, workspace=onyx.get(PendingChanges).view(turn.workspace))
-    files, model = mentioned(onyx, viewing, question), onyx.model(turn)
+    attached = tuple(item.source for item in attachments)
+    files, model = mentioned(onyx, viewing, question, attached), onyx.model(turn)
     viewing = evolve(viewing, model=model)
-    if (open_file := onyx.find(focus.Focus)) and not (target or question in continuation.REQUESTS):
+    if (open_file := onyx.find(Focus)) and not (target or question in continuation.REQUESTS):
         try:
             item = focus.opened(open_file, viewing.workspace, model, question, files, session)
             files = [*focus.selected(open_file, turn.workspace), *files, *([item] if item else [])]
@@ -56,7 +57,8 @@ def draft(
     exchange = Exchange(
         id=turn.id,
         question=question,
-        attached=tuple(item.source for item in attachments),
+        attached=attached,
+        focus=open_file,
         origin=Origin(mentioned=paths or earlier, light=is_light(model), target=target),
         mode=turn.mode,
         is_continuation=question in continuation.REQUESTS,

@@ -19,6 +19,15 @@ def new_id() -> str:
 
 
 @frozen
+class Focus:
+    """The open file, which an editor gives its `Chat` as a service. Lines count from 1."""
+
+    path: str
+    cursor: int = 1
+    selection: tuple[int, int] | None = None
+
+
+@frozen
 class Step:
     """A message that followed a question: a reply, a tool's result, or more from the user."""
 
@@ -71,6 +80,7 @@ class Exchange:
     """What travelled with the question."""
     attached: tuple[str, ...] = ()
     """The sources in `context` that cannot be read again, such as piped input."""
+    focus: Focus | None = None
     lowest_priority: int | None = None
     """Context below this has been dropped to make room."""
     steps: list[Step] = field(factory=list)

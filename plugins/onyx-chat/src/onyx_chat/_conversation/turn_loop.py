@@ -221,11 +221,12 @@ class TurnLoop:
             text, files = self.steering.popleft(), self.onyx.get(PendingChanges)
             turn = evolve(self.turn, workspace=files.view(self.turn.workspace))
             try:
-                yield Message.asking(text, mentioned(self.onyx, turn, text))
+                message = Message.asking(text, mentioned(self.onyx, turn, text))
             except OnyxError as error:
                 self.turn.host.notify(f"Your message was not sent. {error}")
             else:
-                events.emit(self.turn.host, events.Steered(text))
+                events.emit(turn.host, events.Steered(text))
+                yield message
 
     def _withdraw(self, prompt: Prompt, window: Window) -> None:
         """A file may be hidden while the turn runs."""

@@ -4,7 +4,7 @@ import base64
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -65,10 +65,11 @@ def find_mentions(text: str, exists: Callable[[str], bool]) -> Iterator[Mention]
         yield Mention(found or readings[-1], found is not None, lines, word, match.start())
 
 
-def mentioned(onyx: Onyx, turn: Turn, question: str) -> list[Context]:
+def mentioned(onyx: Onyx, turn: Turn, question: str, given: Collection[str] = ()) -> list[Context]:
     """Paths are looked for where Onyx was started, and then at the root.
 
     Raises `Refused` for a hidden one, since the answer would be about something never seen.
+    `given` are the mentions that the front end has attached itself, such as `@terminal`.
     """
     bases = _bases(onyx, turn)
     code = [range(*block.span()) for block in _CODE_BLOCK.finditer(question)]
@@ -77,7 +78,7 @@ def mentioned(onyx: Onyx, turn: Turn, question: str) -> list[Context]:
     done: set[object] = set()
     for mention in find_mentions(question, lambda path: bool(_located(turn, bases, path))):
         name = _located(turn, bases, mention.path) if mention.exists else None
-        if (key := (name or mention.word, mention.lines)) in done:
+        if (key := (name or mention.word, mention.lines)) in done or f"@{mention.word}" in given:
             continue
         done.add(key)
         if name:

@@ -59,7 +59,7 @@ class Buffers:
         return self._open.get(uri)
 
     def open(self, item: types.TextDocumentItem) -> Snapshot | None:
-        if not (path := path_of(item.uri)) or not (name := self._name(path)):
+        if not (path := path_of(item.uri)) or not (name := name_in(self._root, item.uri)):
             return None
         file = Path(os.path.realpath(path))
         return self._put(
@@ -154,12 +154,14 @@ class Buffers:
         found = (snapshot for snapshot in list(self._open.values()) if snapshot.file == path)
         return None if path in self._deleted else next(found, None)
 
-    def _name(self, path: Path) -> str | None:
-        """Links above the root are resolved, but none below: a link's own name may be hidden."""
+
+def name_in(root: Path, uri: str) -> str | None:
+    """Links above the root are resolved, but none below: a link's own name may be hidden."""
+    if path := path_of(uri):
         for folder in reversed(path.parents):
-            if (real := Path(os.path.realpath(folder))).is_relative_to(self._root):
-                return (real / path.relative_to(folder)).relative_to(self._root).as_posix()
-        return None
+            if (real := Path(os.path.realpath(folder))).is_relative_to(root):
+                return (real / path.relative_to(folder)).relative_to(root).as_posix()
+    return None
 
 
 def path_of(uri: str) -> Path | None:

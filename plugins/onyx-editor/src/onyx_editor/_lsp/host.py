@@ -56,7 +56,8 @@ class EditorHost(Host):
             types.MessageType.Info, printable(question), actions
         )
         answer = self._ask(types.WINDOW_SHOW_MESSAGE_REQUEST, params)
-        return titled.get(getattr(answer, "title", ""))
+        # No answer would mean that nobody is there, and a command may then go ahead.
+        return titled.get(getattr(answer, "title", ""), _NO if _NO in options else None)
 
     def approve(self, call: ToolCall, question: str, always: Sequence[str]) -> bool | str:
         chosen = self.choose(question, [_NO, _ONCE, *always])

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from attrs import field, fields, frozen, has, validators
+from attrs import Attribute, field, fields, frozen, has, validators
 from lsprotocol.types import (
     Position,
     PublishDiagnosticsParams,
@@ -21,6 +21,11 @@ from lsprotocol.types import (
 from onyx_chat.events import Approval, Event, Question
 
 VERSION = 2
+
+
+def _worded(_: object, attribute: "Attribute[str]", text: str) -> None:
+    if not text.strip():
+        raise ValueError(f"{attribute.name} is empty")
 
 
 @frozen
@@ -60,18 +65,32 @@ class Attachment:
     range: Range | None = None
     text: str | None = None
 
+    def __attrs_post_init__(self) -> None:
+        for name in _NEEDED[self.kind]:
+            if getattr(self, name) is None:
+                raise ValueError(f"an attachment of kind {self.kind} needs {name}")
+
+
+_NEEDED = {"file": ["uri"], "problems": ["uri", "text"], "terminal": ["text"]}
+
 
 @frozen
 class ChatLine:
-    text: str = field(validator=validators.min_len(1))
+    text: str = field(validator=_worded)
     attachments: list[Attachment] | None = None
 
 
 @frozen
 class Amendment:
+    """`turnsBack` is 1 for the last turn. The turns after it are rewound first."""
+
     turns_back: int = field(validator=validators.ge(1))
-    text: str = field(validator=validators.matches_re(r"\s*\S.*", re.DOTALL))
-    attachments: list[Attachment] | None = None
+    text: str = field(validator=_worded)
+
+
+@frozen
+class Steering:
+    text: str = field(validator=_worded)
 
 
 @frozen
@@ -112,6 +131,20 @@ class Settlement:
     version: str | None = None
     hunks: list[int] | None = None
 
+    def __attrs_post_init__(self) -> None:
+        if self.hunks is not None and not (self.hunks and self.version):
+            raise ValueError("hunks must not be empty, and need a version")
+        if self.path == "" or (self.version and not self.path):
+            raise ValueError("path is missing or empty")
+
+
+@frozen
+class Trust:
+    """The editor's own answer. `justAsked` if the user has given it this moment."""
+
+    trusted: bool
+    just_asked: bool = False
+
 
 @frozen
 class Pill:
@@ -151,9 +184,13 @@ class ChangeSummary:
 
 @frozen(kw_only=True)
 class State:
-    """Paths are from `root`. `revision` goes up when the transcript must be fetched again."""
+    """Paths are from `root`, which is the worktree or else `checkout`. Both are URIs. `revision`
+    goes up when the transcript must be fetched again. `blocked` says why AI is off, if it is.
+    """
 
     root: str
+    checkout: str
+    trusted: bool
     session: str
     title: str
     revision: int
@@ -269,12 +306,13 @@ REQUESTS: Mapping[str, tuple[type | None, object]] = {
     "onyx/change": (ChangePath, ChangeDetail | None),
     "onyx/settle": (Settlement, None),
     "onyx/run": (JobLine, JobResult),
+    "onyx/trust": (Trust, bool),
     "onyx/nextEdit": (Place, TextEdit | None),
 }
 """The parameters and the result of each."""
 
 NOTIFICATIONS: Mapping[str, type | None] = {
-    "onyx/steer": Typed,
+    "onyx/steer": Steering,
     "onyx/stop": None,
     "onyx/didAccept": Outcome,
     "onyx/didDismiss": Outcome,
@@ -288,6 +326,7 @@ SERVER_NOTIFICATIONS: Mapping[str, type] = {
     "onyx/event": Event,
     "onyx/jobEvent": JobEvent,
     "onyx/didChangeState": State,
+    "onyx/didNotSend": Typed,
     "onyx/output": Said,
     "onyx/partialCompletion": PartialCompletion,
 }

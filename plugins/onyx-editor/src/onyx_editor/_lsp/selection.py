@@ -5,6 +5,7 @@ import os
 from attrs import frozen
 from lsprotocol.types import Range
 
+from onyx_editor._lsp.attachments import ATTACHED
 from onyx_editor._lsp.buffers import Snapshot
 from onyx_kernel import Context, Excerpt, Onyx
 
@@ -16,7 +17,6 @@ INSTRUCTIONS = (
     "Handle errors",
 )
 """The protocol has no text box, so a client that sends no instruction is offered these."""
-_ATTACHED = 100
 
 
 @frozen
@@ -46,11 +46,11 @@ class Selection:
     def attachment(self) -> Context:
         """Not in the question, where a decorator would be taken for a mention."""
         source = f"{self.path}, {self._lines}"
-        return Context(source, self.code, priority=_ATTACHED, excerpts=(self.excerpt,))
+        return Context(source, self.code, priority=ATTACHED, excerpts=(self.excerpt,))
 
     def problem(self, message: str) -> Context:
         excerpts = (Excerpt(self.excerpt.path),)
-        return Context("The reported problem", message, priority=_ATTACHED, excerpts=excerpts)
+        return Context("The reported problem", message, priority=ATTACHED, excerpts=excerpts)
 
     def explain(self) -> str:
         return f"Explain {self._subject}."

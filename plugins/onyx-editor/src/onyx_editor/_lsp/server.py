@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from lsprotocol import types
 
+from onyx_editor._lsp import protocol
 from onyx_editor._lsp.buffers import path_of
 from onyx_editor._lsp.host import EditorHost, Screen
 from onyx_editor._lsp.session import Session
@@ -47,17 +48,23 @@ class Server:
         self._client.meet(params)
         wanted = self._client.can("general", "position_encodings") or ()
         encoding = next((name for kind in wanted for name in CODECS if name == kind), "utf-16")
-        project = _project_of(params)
+        project, options = _project_of(params), params.initialization_options
+        settings = options.get("settings") if isinstance(options, dict) else None
+        if not isinstance(settings, dict | None):
+            raise failure(OnyxError("initializationOptions.settings must be an object."))
         try:
-            onyx = self._build(project or self._folder, host=EditorHost(self._screen))
+            host = EditorHost(self._screen)
+            onyx = self._build(project or self._folder, host=host, editor_settings=settings)
         except OnyxError as error:
             raise failure(error) from None
         self._session = session = Session(onyx, self._screen, encoding)
-        for method, handler in session.routes().items():
-            self._client.route(method, handler)
+        # Other editors send settings too, but those may be a project's, which is not believed.
+        session.route(takes_settings=settings is not None)
         # An editor that names no project may have been started in a home folder.
         is_project = bool(project) or (onyx.workspace.root / ".git").exists()
         self._client.route(types.INITIALIZED, lambda _: session.start(index=is_project))
+        working = [p.name for p in onyx.plugins if not (p.disabled or p.error)]
+        features = protocol.ServerFeatures(protocol.VERSION, working)
         capabilities = types.ServerCapabilities(
             position_encoding=encoding,
             text_document_sync=types.TextDocumentSyncOptions(
@@ -66,6 +73,7 @@ class Server:
             inline_completion_provider=True,
             code_action_provider=True,
             execute_command_provider=types.ExecuteCommandOptions(session.command_names),
+            experimental={"onyx": protocol.as_json(features)},
         )
         return types.InitializeResult(
             capabilities, types.ServerInfo("onyx", version("onyx-editor"))

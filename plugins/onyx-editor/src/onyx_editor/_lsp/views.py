@@ -1,12 +1,15 @@
 """Draws one command's events, with as much as the client has said that it can show."""
 
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 from onyx_chat import events
 from onyx_editor._lsp.host import EditorHost, Screen
-from onyx_kernel import Host, printable
+from onyx_kernel import Cancelled, Host, printable
+
+_PROGRESS_SECONDS = 0.1
 
 
 class View:
@@ -86,21 +89,74 @@ class ChatView(View):
     """For a client that shows `onyx/output` in a chat of its own."""
 
     def output(self, kind: str, text: str, syntax: str | None = None) -> None:
-        shown = {"kind": kind, "text": _printable(text)}
-        self._client.tell("onyx/output", shown | ({"syntax": syntax} if syntax else {}))
+        said = {"kind": kind, "text": _printable(text)}
+        self._client.tell("onyx/output", said | ({"syntax": syntax} if syntax else {}))
 
 
 class EventView(ChatView):
     """For a client that draws the events itself."""
 
     def _show(self, event: events.Event) -> None:
-        self._client.tell("onyx/event", _printable(event.as_data()))
+        self._client.tell("onyx/event", shown(event))
+
+
+class PanelView(View):
+    """For a client that draws everything itself, questions and progress too.
+
+    With a `job`, it is for a command that runs outside the chat.
+    """
+
+    def __init__(self, screen: Screen, job: str | None = None) -> None:
+        super().__init__(screen)
+        self._job, self._reported = job, 0.0
+
+    def draw(self, event: events.Event) -> bool | str | None:
+        match event:
+            case events.Question(_, options):
+                return self._answer(event, options)
+            case events.Approval(_, _, always):
+                return self._answer(event, always)
+            case events.Progress(state="running") if 0 < event.done < event.total:
+                if (now := time.monotonic()) - self._reported >= _PROGRESS_SECONDS:
+                    self._reported = now
+                    self._show(event)
+            case events.Notice(is_hint=True):
+                pass
+            case _:
+                self._show(event)
+        return None
+
+    def output(self, kind: str, text: str, syntax: str | None = None) -> None:
+        """The events and the state have said it already."""
+
+    def _show(self, event: events.Event) -> None:
+        if self._job is None:
+            self._client.tell("onyx/event", shown(event))
+        else:
+            self._client.tell("onyx/jobEvent", {"job": self._job, "event": shown(event)})
+
+    def _answer(self, event: events.Event, options: tuple[str, ...]) -> bool | str | None:
+        inquiry = {"question": shown(event), "job": self._job}
+        answer = self._client.ask("onyx/ask", inquiry, self.cancellation)
+        if isinstance(answer, str):
+            return next((option for option in options if _printable(option) == answer), answer)
+        if isinstance(event, events.Question) and options:
+            # Dismissed. No answer would mean that nobody is there, and a command may go ahead.
+            self.cancellation.cancel()
+            raise Cancelled("Cancelled.")
+        return answer is True
 
 
 def view_for(screen: Screen) -> View:
-    if not screen.client.can("experimental", "onyx", "chat"):
+    if screen.client.wants("panel"):
+        return PanelView(screen)
+    if not screen.client.wants("chat"):
         return View(screen)
-    return (EventView if screen.client.can("experimental", "onyx", "events") else ChatView)(screen)
+    return (EventView if screen.client.wants("events") else ChatView)(screen)
+
+
+def shown(event: events.Event) -> Any:
+    return _printable(event.as_data())
 
 
 def _printable(data: Any) -> Any:

@@ -1,58 +1,36 @@
 """The connection: pygls's JSON-RPC, with the protocol's message types and Onyx's own."""
 
 import asyncio
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import Any, Literal, cast
+from typing import Any, cast
 
-from attrs import field, frozen, make_class, validators
+from attrs import field, make_class
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.protocol import JsonRPCProtocol, default_converter
 from pygls.server import JsonRPCServer
 
+from onyx_editor._lsp import protocol
+from onyx_editor._lsp.parameters import parsed
 from onyx_kernel import Cancellation, Cancelled, OnyxError
 
-REQUEST_FAILED = -32803
+REQUEST_CANCELLED, REQUEST_FAILED = -32800, -32803
 
 
-@frozen
-class Place:
-    text_document: types.TextDocumentIdentifier
-    position: types.Position
-    invoked: bool = False
-
-
-@frozen
-class Outcome:
-    text_document: types.TextDocumentIdentifier
-    kind: Literal["completion", "nextEdit"]
-
-
-@frozen
-class ChatLine:
-    text: str = field(validator=validators.min_len(1))
-
-
-def _message(params: type | None, *, is_request: bool) -> type:
-    """With no `params`, a client may send any, or leave them out."""
+def _message(*, is_request: bool) -> type:
+    """Its `params` stay as they came, so that `Client.serve` can say what is wrong with them."""
     fields = {"method": field(type=str), "jsonrpc": field(type=str)}
     fields |= {"id": field(type=cast("type", Any))} if is_request else {}
-    fields["params"] = field(type=params) if params else field(default=None)
-    return make_class("Message", fields)
+    return make_class("Message", {**fields, "params": field(default=None)})
 
 
 _OWN = {
-    "onyx/nextEdit": _message(Place, is_request=True),
-    "onyx/chat": _message(ChatLine, is_request=True),
-    "onyx/status": _message(None, is_request=True),
-    "onyx/history": _message(None, is_request=True),
-    "onyx/didChangeDiagnostics": _message(types.PublishDiagnosticsParams, is_request=False),
-    "onyx/didMoveCursor": _message(Place, is_request=False),
-    "onyx/didAccept": _message(Outcome, is_request=False),
-    "onyx/didDismiss": _message(Outcome, is_request=False),
+    **dict.fromkeys(protocol.REQUESTS, _message(is_request=True)),
+    **dict.fromkeys(protocol.NOTIFICATIONS, _message(is_request=False)),
 }
 
 
@@ -94,6 +72,36 @@ class Client:
             found = found.get(step) if isinstance(found, dict) else getattr(found, step, None)
         return found
 
+    def wants(self, feature: str) -> bool:
+        """One of those under `capabilities.experimental.onyx`."""
+        return bool(self.can("experimental", "onyx", feature))
+
+    def answer(self, method: str, handler: Callable[..., Awaitable[object]]) -> None:
+        """Route one of Onyx's own requests. Its handler gets the parameters, if it has any."""
+
+        async def answer(params: object) -> object:
+            try:
+                arguments = parsed(method, protocol.REQUESTS[method][0], params)
+                return protocol.as_json(await handler(*arguments))
+            except JsonRpcException:
+                raise
+            except Exception as error:
+                raise failure(error) from None
+
+        self.route(method, answer)
+
+    def listen(self, method: str, handler: Callable[..., object]) -> None:
+        """Route one of Onyx's own notifications. A bad one has no answer, so it is logged."""
+
+        def listen(params: object) -> None:
+            try:
+                handler(*parsed(method, protocol.NOTIFICATIONS[method], params))
+            except JsonRpcInvalidParams as error:
+                said = types.LogMessageParams(types.MessageType.Error, error.message)
+                self.tell(types.WINDOW_LOG_MESSAGE, said)
+
+        self.route(method, listen)
+
     def route(self, method: str, handler: Callable[[Any], object]) -> None:
         self.server.protocol.fm.add_builtin_feature(method, handler)
 
@@ -106,11 +114,14 @@ class Client:
         if threading.current_thread() is self._reading_thread:
             raise OnyxError("The editor cannot be asked while it is being read.")
         cancellation.check()
-        answer = self.server.protocol.send_request(method, params)
+        answer = self.server.protocol.send_request(
+            method, params, msg_id=(id := os.urandom(8).hex())
+        )
         try:
             with cancellation.interrupting(answer.cancel):
                 return answer.result()
         except CancelledError:
+            self.tell(types.CANCEL_REQUEST, types.CancelParams(id))
             raise Cancelled("Cancelled.") from None
         except JsonRpcException as error:
             raise OnyxError(f"The editor refused {method}: {error.message}") from None
@@ -120,5 +131,6 @@ def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, OnyxError) else f"{type(error).__name__}: {error}"
 
 
-def failure(error: BaseException) -> JsonRpcException:
-    return JsonRpcException(describe(error), REQUEST_FAILED)
+def failure(error: BaseException, data: object = None) -> JsonRpcException:
+    code = REQUEST_CANCELLED if isinstance(error, Cancelled) else REQUEST_FAILED
+    return JsonRpcException(describe(error), code, protocol.as_json(data))

@@ -35,8 +35,19 @@ class Worker:
             with self._arrived:
                 self._arrived.wait_for(lambda: self._waiting)
                 future, function = self._waiting.popleft()
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(function())
-                except BaseException as error:
-                    future.set_exception(error)
+            _fulfil(future, function)
+
+
+def in_thread(function: Callable[[], T]) -> asyncio.Future[T]:
+    """For work that waits behind no other."""
+    future: Future[T] = Future()
+    threading.Thread(target=_fulfil, args=(future, function), daemon=True).start()
+    return asyncio.wrap_future(future)
+
+
+def _fulfil(future: Future[T], function: Callable[[], T]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
