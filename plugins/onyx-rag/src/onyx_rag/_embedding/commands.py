@@ -28,7 +28,8 @@ def list_models(onyx: Onyx, show_all: bool, as_json: bool) -> None:
     rows, lines = [], []
     for model in dict.fromkeys([*offered, active]):
         is_here = not model.repository or bool(folder.installed(model.name))
-        rows.append({"name": model.name, "active": model == active, "installed": is_here})
+        row = {"name": model.name, "active": model == active, "installed": is_here}
+        rows.append(row | {"about": model.about, "size": model.megabytes * 10**6})
         state = "installed" if is_here else f"{model.megabytes:,} MB"
         lines.append(
             f"{'*' if model == active else ' '} {model.name:<24}{state:>10}  {model.about}"
