@@ -84,7 +84,7 @@ export class Chat {
       retry: () => this.command(['retry']),
       continue: () => this.command(['continue']),
       amend: ({ turnsBack, text }) =>
-        this.deliver(text, (server) => server.request('onyx/amend', { turnsBack, text })),
+        this.attempt((server) => server.request('onyx/amend', { turnsBack, text })),
       rewind: ({ turnsBack }) => this.command(['rewind', String(turnsBack)]),
       newSession: () => this.command(['new']),
       listSessions: () => this.postSessions(),
@@ -124,19 +124,19 @@ export class Chat {
     }
   }
 
-  /** What was typed is not lost, however the work ends. */
-  private deliver(text: string, work: (server: Server) => Promise<unknown>): Promise<void> {
-    return this.attempt(work).finally(() => this.post({ type: 'unsent', text }));
-  }
-
-  private async send(text: string, withEditor: boolean): Promise<void> {
-    const isCommand = /^[/!]/.test(text);
-    const { current } = this.projects;
-    if (current.turn.length && !isCommand) return current.notify('onyx/steer', { text });
-    await this.deliver(text, async (server) => {
+  private send(text: string, withEditor: boolean): Promise<void> {
+    return this.attempt(async (server) => {
+      const isCommand = /^[/!]/.test(text);
+      if (server.turn.length && !isCommand) return server.notify('onyx/steer', { text });
+      let attachments;
+      try {
+        await this.commands.needing('onyx-chat', server);
+        attachments = this.attachments.of(server, text, withEditor);
+      } catch (error) {
+        this.post({ type: 'unsent', text }); // From here on, the server gives it back.
+        throw error;
+      }
       if (isCommand) this.post({ type: 'echo', text });
-      await this.commands.needing('onyx-chat', server);
-      const attachments = this.attachments.of(server, text, withEditor);
       await server.request('onyx/chat', { text, attachments });
     });
   }
@@ -297,7 +297,10 @@ export class Chat {
     if (changes.some((change) => change.path === path && change.status === 'added')) {
       return this.commands.execute('reviewChanges', { server: this.projects.current, path });
     }
-    if ((await vscode.workspace.fs.stat(uri)).type & vscode.FileType.Directory) {
+    const { type } = (await vscode.workspace.fs.stat(uri).then(undefined, () => {
+      throw new Error(`The project has no file ${path}.`);
+    })) as vscode.FileStat;
+    if (type & vscode.FileType.Directory) {
       return vscode.commands.executeCommand('revealInExplorer', uri);
     }
     const selection = lines ? new vscode.Range(lines[0] - 1, 0, lines[1], 0) : undefined;

@@ -27,7 +27,7 @@ export interface ToChat {
   /** A `/command` or `!command` that the user typed. A question comes as `turn_started`. */
   echo: { text: string };
   error: { text: string };
-  /** A `send` or `amend` is over. If it began no turn, its text goes back into the input. */
+  /** What was typed has not reached the model, and goes back into the input. */
   unsent: { text: string };
   ask: { id: number; question: Question | Approval };
   /** That question no longer waits for an answer. */
@@ -81,11 +81,14 @@ export type SearchOrder = 'popular' | 'name' | 'vram' | 'context';
 /** Sizes are in bytes. */
 export interface ModelCard {
   name: string;
+  about: string | null;
   /** What it was made for. */
   role: Role;
   /** What it is in use for. */
   active: Role[];
   installed: boolean;
+  /** Where an installed one is from: `downloaded`, `added`, `folder`, or another program. */
+  source: string | null;
   size: number | null;
   parameters: number | null;
   context: number | null;
@@ -96,6 +99,8 @@ export interface ModelCard {
   recommended: boolean;
   light: boolean;
   fits: boolean;
+  /** Whether the hub gives it only to those who have accepted its terms. */
+  gated: boolean;
   downloads: number | null;
 }
 
@@ -105,6 +110,8 @@ export interface Library {
   embeddings: ModelCard[];
   /** The model server in use, as its pill names it. */
   server: string | null;
+  /** The search results that have been downloaded. */
+  fetched: string[];
   /** For a section whose plugin is absent, the plugin. */
   missing: { models?: string; embeddings?: string; server?: string };
 }

@@ -14,10 +14,12 @@ export function cardOf(row: Row, given: Partial<ModelCard> = {}): ModelCard {
   const roles = Array.isArray(row.active) ? row.active : row.active ? [role] : [];
   return {
     name: row.name,
+    about: row.about || null,
     role,
     active: roles.map((name) => name.toLowerCase() as Role),
     installed: row.installed ?? false,
-    size: row.size ?? null,
+    source: row.source ?? null,
+    size: row.size || null,
     parameters: row.parameters ?? null,
     context: row.context ?? null,
     date: row.date ?? null,
@@ -26,9 +28,15 @@ export function cardOf(row: Row, given: Partial<ModelCard> = {}): ModelCard {
     recommended: row.recommended ?? false,
     light: row.light ?? false,
     fits: row.fits ?? true,
+    gated: row.gated ?? false,
     downloads: row.downloads ?? null,
     ...given,
   };
+}
+
+/** A catalog's card, with the roles that its installed copy has. */
+export function withRoles(card: ModelCard, installed: ModelCard[]): ModelCard {
+  return { ...card, active: installed.find(({ name }) => name === card.name)?.active ?? [] };
 }
 
 export function amount(bytes: number): string {

@@ -2,19 +2,21 @@
 
 import * as vscode from 'vscode';
 import { type Commands, isCancellation } from './commands';
-import { askForText, notify, offer } from './dialogs';
-import type { FromModels, Job, Library, ModelsTab, SearchOrder, ToModels } from './messages';
-import { amount, cardOf, type Row } from './modelCards';
+import { askForText, confirm, notify, offer } from './dialogs';
+import type { FromModels, Job, Library, ModelsTab, Role, SearchOrder, ToModels } from './messages';
+import { amount, cardOf, type Row, withRoles } from './modelCards';
 import { Page } from './page';
 import type { Server } from './server';
 import { describe, plain } from './text';
 
 const MILLISECONDS_BETWEEN_REPORTS = 200;
+const MILLISECONDS_IN_THE_STATUS_BAR = 8000;
 const SERVERS = { Ollama: 'http://localhost:11434', 'LM Studio': 'http://localhost:1234' };
 
 export class Models {
   private readonly page: Page<ToModels, FromModels>;
   private readonly jobs = new Map<string, Job & { source: vscode.CancellationTokenSource }>();
+  private readonly fetched = new Set<string>();
   private searching: vscode.CancellationTokenSource | undefined;
   /** What the library depended on when it was last read. */
   private seen = '';
@@ -26,13 +28,11 @@ export class Models {
         return this.refresh();
       },
       search: ({ query, order }) => this.search(query, order),
-      download: ({ name }) => this.job(name, ['models', 'pull', '--', name]),
+      download: ({ name }) =>
+        this.job(name, ['models', 'pull', '--', name], () => this.fetched.add(name)),
       cancel: ({ name }) => this.jobs.get(name)?.source.cancel(),
-      use: ({ name, role }) =>
-        role === 'embeddings'
-          ? this.job(name, ['embeddings', 'use', '--', name])
-          : this.job(name, ['models', 'use', '--role', role, '--', name]),
-      remove: ({ name }) => this.job(name, ['models', 'remove', '--', name]),
+      use: ({ name, role }) => this.use(name, role),
+      remove: ({ name }) => this.remove(name),
       addFile: () => this.addFile(),
       connect: () => this.connect(),
       disconnect: () => this.job('server', ['config', 'set', 'onyxcode.ai.external.url', '""']),
@@ -58,13 +58,20 @@ export class Models {
     this.seen = this.signature();
     if (!this.page.isReady) return;
     this.page.post({ type: 'health', health: server.health });
-    if (server.isReady) this.page.post({ type: 'library', library: await libraryOf(server) });
+    if (!server.isReady) return;
+    try {
+      const library = { ...(await libraryOf(server)), fetched: [...this.fetched] };
+      this.page.post({ type: 'library', library });
+    } catch (error) {
+      this.page.post({ type: 'error', text: describe(error) });
+    }
   }
 
   private signature(): string {
     const { health, state } = this.commands.projects.current;
     const names = ['local-model', 'external', 'completion', 'next-edit'];
-    return JSON.stringify([health, state?.pills.filter(({ name }) => names.includes(name))]);
+    const pills = state?.pills.filter(({ name }) => names.includes(name));
+    return JSON.stringify([health, pills, state?.pills.some(({ name }) => name === 'download')]);
   }
 
   private async show(tab: ModelsTab): Promise<void> {
@@ -79,7 +86,21 @@ export class Models {
     this.page.post({ type: 'jobs', jobs });
   }
 
-  private async job(name: string, words: string[]): Promise<void> {
+  private use(name: string, role: Role): Promise<void> {
+    const words = role === 'embeddings' ? ['embeddings', 'use'] : ['models', 'use', '--role', role];
+    // Not a notification, which would cover the chat's input.
+    return this.job(name, [...words, '--', name], (notices) =>
+      vscode.window.setStatusBarMessage(plain(notices.join(' ')), MILLISECONDS_IN_THE_STATUS_BAR),
+    );
+  }
+
+  private async remove(name: string): Promise<void> {
+    const detail = 'A file that Onyx downloaded is deleted. One that you added stays where it is.';
+    if (!(await confirm(`Remove ${name}?`, 'Remove', detail))) return;
+    await this.job(name, ['models', 'remove', '--', name], () => this.fetched.clear());
+  }
+
+  private async job(name: string, words: string[], then?: (notices: string[]) => unknown) {
     if (this.jobs.has(name)) return;
     const job = {
       name,
@@ -92,7 +113,8 @@ export class Models {
     this.postJobs();
     const timer = setInterval(() => this.postJobs(), MILLISECONDS_BETWEEN_REPORTS);
     try {
-      await vscode.window.withProgress({ location: vscode.ProgressLocation.Window }, (bar) =>
+      const location = vscode.ProgressLocation.Window;
+      const { notices } = await vscode.window.withProgress({ location }, (bar) =>
         this.commands.projects.current.run(words, {
           token: job.source.token,
           onProgress({ label, done, total }) {
@@ -102,6 +124,7 @@ export class Models {
           },
         }),
       );
+      then?.(notices);
     } catch (error) {
       if (!this.page.view?.visible || isCancellation(error)) throw error;
       this.page.post({ type: 'error', text: describe(error) });
@@ -175,7 +198,7 @@ export class Models {
       ...local.map(({ name, active, size, light }) => ({
         label: `$(${active.includes('chat') && !external ? 'check' : 'blank'}) ${plain(name)}`,
         description: [amount(size ?? 0), ...(light ? ['light model'] : [])].join(' · '),
-        act: () => this.job(name, ['models', 'use', '--role', 'chat', '--', name]),
+        act: () => this.use(name, 'chat'),
       })),
       ...(external
         ? [{ label: `$(check) ${plain(external.text)}`, act: () => this.connectTo() }]
@@ -192,16 +215,17 @@ async function rowsOf(server: Server, plugin: string, words: string[]): Promise<
   return server.plugins.includes(plugin) ? server.query<Row[]>(words) : [];
 }
 
-async function libraryOf(server: Server): Promise<Library> {
-  const [installed, catalog, embeddings] = await Promise.all([
+async function libraryOf(server: Server): Promise<Omit<Library, 'fetched'>> {
+  const [owned, catalog, embeddings] = await Promise.all([
     rowsOf(server, 'onyx-models', ['models', 'list']),
     rowsOf(server, 'onyx-models', ['models', 'browse']),
     rowsOf(server, 'onyx-rag', ['embeddings', 'list']),
   ]);
   const lacks = (plugin: string) => (server.plugins.includes(plugin) ? undefined : plugin);
+  const installed = owned.map((row) => cardOf(row, { installed: true }));
   return {
-    installed: installed.map((row) => cardOf(row, { installed: true })),
-    catalog: catalog.map((row) => cardOf(row)),
+    installed,
+    catalog: catalog.map((row) => withRoles(cardOf(row), installed)),
     embeddings: embeddings.map((row) => cardOf(row, { role: 'embeddings' })),
     server: server.state?.pills.find(({ name }) => name === 'external')?.text ?? null,
     missing: {

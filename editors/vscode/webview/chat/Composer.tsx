@@ -30,7 +30,8 @@ export function Composer({ panel, dispatch, send }: ComposerProps) {
   const selected = Math.min(active, items.length - 1);
 
   useLayoutEffect(() => {
-    setActive(0);
+    // Many commands run without a subcommand, so none is chosen for Enter.
+    setActive(word?.text.endsWith(' ') && word.text.startsWith('/') ? -1 : 0);
     if (word) post({ type: 'menu', id: ++asked.id, text: (asked.text = word.text) });
   }, [word?.text]);
   useLayoutEffect(() => {
@@ -76,9 +77,9 @@ export function Composer({ panel, dispatch, send }: ComposerProps) {
     if (items.length) {
       const next = moved(selected, items.length, event);
       const isTypedOut = items[selected]?.insert.trimEnd() === word?.text;
-      const accepts = key === 'Tab' || (key === 'Enter' && !isTypedOut);
+      const accepts = key === 'Tab' || (key === 'Enter' && selected >= 0 && !isTypedOut);
       if (next !== null) setActive(next);
-      else if (accepts) accept(selected);
+      else if (accepts) accept(Math.max(selected, 0));
       else if (key === 'Escape') setCaret(null);
       if (next !== null || accepts || key === 'Escape') return true;
     }
@@ -106,7 +107,7 @@ export function Composer({ panel, dispatch, send }: ComposerProps) {
         aria-label="Message"
         aria-autocomplete="list"
         aria-controls={items.length ? 'suggestions' : undefined}
-        aria-activedescendant={items.length ? `suggestions-${selected}` : undefined}
+        aria-activedescendant={selected >= 0 ? `suggestions-${selected}` : undefined}
         placeholder={isRunning(panel) ? 'Add to the task' : 'Ask, @ to attach, / for commands'}
         dir="auto"
         value={draft}

@@ -53,5 +53,5 @@ export function Menu({ id, label, options, active, choose }: MenuProps) {
 /** Where an arrow key takes the selection, or null for any other key. */
 export function moved(active: number, count: number, { key }: KeyboardEvent): number | null {
   const step = key === 'ArrowDown' ? 1 : key === 'ArrowUp' ? -1 : 0;
-  return step ? (active + step + count) % count : null;
+  return step ? (Math.max(active + step, -1) + count) % count : null;
 }

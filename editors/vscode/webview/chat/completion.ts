@@ -12,7 +12,7 @@ export interface Word {
 
 export function wordAt(draft: string, caret: number): Word | null {
   const before = draft.slice(Math.max(caret - LONGEST_WORD, 0), caret);
-  const command = caret === before.length && /^\/[\w?:.-]*$/.exec(before);
+  const command = caret === before.length && /^\/[\w?:.-]*(?: [\w-]*)?$/.exec(before);
   const found = command || /(?<=^|[\s(])@(?:"[^"\n]*(?:\/")?|[^\s"]*)$/.exec(before);
   return found && { start: caret - found[0].length, text: found[0] };
 }

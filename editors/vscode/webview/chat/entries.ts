@@ -33,11 +33,9 @@ export type Row =
 
 /** A turn, or what happened between two turns. */
 export interface Entry {
-  /** Only a `saved` turn is in the session, and counts when the user rewinds. */
-  kind: 'running' | 'saved' | 'unsaved' | 'command';
+  /** Onyx sends the transcript again if a turn that has ended is not in the session. */
+  kind: 'running' | 'saved' | 'command';
   question: string;
-  /** Whether a request has gone to the model. A turn that fails before then is not saved. */
-  isSent: boolean;
   sources: Source[];
   rows: Row[];
   todos: Todo[];
@@ -79,21 +77,18 @@ export function replyOf({ rows }: Entry): string {
 }
 
 function begun(kind: Entry['kind'], question: string): Entry {
-  return { kind, question, isSent: false, sources: [], rows: [], todos: [], answer: null };
+  return { kind, question, sources: [], rows: [], todos: [], answer: null };
 }
 
 function ended(entry: Entry, answer: Answer | null): Entry {
   const rows = closed(entry.rows, 'text', 'reasoning', 'tool');
-  return { ...entry, kind: answer || entry.isSent ? 'saved' : 'unsaved', rows, answer };
+  return { ...entry, kind: 'saved', rows, answer };
 }
 
 function withEvent(entry: Entry, event: ChatEvent | Local): Entry {
-  const isTurn = entry.kind === 'running';
   switch (event.type) {
     case 'turn_ended':
-      return isTurn ? ended(entry, event.answer) : entry;
-    case 'context_use':
-      return isTurn ? { ...entry, isSent: true } : entry;
+      return entry.kind === 'running' ? ended(entry, event.answer) : entry;
     case 'sources':
       return { ...entry, sources: event.items };
     case 'todos':

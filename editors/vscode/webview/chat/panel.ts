@@ -28,8 +28,6 @@ export interface Panel extends Saved {
   entries: Entry[];
   progress: Progress[];
   outbox: Outgoing[];
-  /** The running turn's question, for as long as a failure would lose it. */
-  atRisk: string | null;
   questions: ToChat['ask'][];
   chip: EditorChip | null;
   menu: ToChat['menu'] | null;
@@ -60,7 +58,6 @@ export function start({ draft = '', withheld = [] }: Partial<Saved>): Panel {
     entries: [],
     progress: [],
     outbox: [],
-    atRisk: null,
     questions: [],
     chip: null,
     menu: null,
@@ -77,7 +74,7 @@ export function toSave(panel: Panel): Saved {
 }
 
 export function isRunning({ entries }: Panel): boolean {
-  return entries.findLastIndex(({ kind }) => kind === 'running') >= 0;
+  return entries.some(({ kind }) => kind === 'running');
 }
 
 export function isBusy(panel: Panel): boolean {
@@ -105,8 +102,11 @@ export function reduce(panel: Panel, action: Action): Panel {
     case 'echo':
     case 'error':
       return { ...panel, entries: withEvents(panel.entries, [action]) };
-    case 'unsent':
-      return returned(panel, ({ text }) => text === action.text);
+    case 'unsent': {
+      const outbox = panel.outbox.filter(({ text }) => !action.text.includes(text));
+      const draft = panel.draft === action.text ? '' : panel.draft;
+      return { ...panel, outbox, draft: joined([action.text, draft]) };
+    }
     case 'ask': {
       const isKnown = panel.questions.some(({ id }) => id === action.id);
       return isKnown ? panel : { ...panel, questions: [...panel.questions, action] };
@@ -153,16 +153,14 @@ function drawn(before: Panel, events: ChatEvent[]): Panel {
 function tracked(panel: Panel, event: ChatEvent): Panel {
   switch (event.type) {
     case 'turn_started': {
-      const outbox = without(panel.outbox, event.question);
-      return { ...panel, outbox, atRisk: outbox === panel.outbox ? null : event.question };
+      // Onyx may have cleaned the text.
+      const sent = panel.outbox.find(({ text }) => text === event.question);
+      const started = sent ?? panel.outbox.find(({ isQueued }) => !isQueued);
+      return { ...panel, outbox: panel.outbox.filter((outgoing) => outgoing !== started) };
     }
-    case 'steered':
-      return { ...panel, outbox: without(panel.outbox, event.text) };
-    case 'context_use':
-      return { ...panel, atRisk: null };
-    case 'turn_ended': {
-      const lost = event.answer ? null : panel.atRisk;
-      return { ...panel, atRisk: null, draft: joined([lost ?? '', panel.draft]) };
+    case 'steered': {
+      const taken = panel.outbox.find(({ text }) => text === event.text);
+      return { ...panel, outbox: panel.outbox.filter((outgoing) => outgoing !== taken) };
     }
     case 'progress': {
       const others = panel.progress.filter(({ id }) => id !== event.id);
@@ -175,22 +173,10 @@ function tracked(panel: Panel, event: ChatEvent): Panel {
 
 function replaced(panel: Panel, { session, events }: ToChat['transcript']): Panel {
   const next = { ...panel, session, entries: withEvents([], events) };
-  if (isRunning(next)) {
-    // The transcript may be the first news of this turn.
-    const news = events.slice(events.findLastIndex(({ type }) => type === 'turn_started'));
-    const isKnown = isRunning(panel) && session === panel.session;
-    return isKnown ? news.slice(1).reduce(tracked, next) : news.reduce(tracked, next);
-  }
-  // The words of the command that changed the session, such as /rewind, are not in it.
-  const last = panel.entries.at(-1);
-  const said = session === panel.session && last?.kind === 'command' && last.rows.at(-1);
-  const isKept = said && (said.type === 'notice' || said.type === 'error');
-  return isKept ? { ...next, entries: withEvents(next.entries, [said]) } : next;
-}
-
-function without(outbox: Outgoing[], text: string): Outgoing[] {
-  const index = outbox.findIndex((outgoing) => outgoing.text === text);
-  return index < 0 ? outbox : outbox.toSpliced(index, 1);
+  if (!isRunning(next)) return next;
+  // The transcript may be the first news of this turn.
+  const start = events.findLastIndex(({ type }) => type === 'turn_started');
+  return events.slice(start).reduce(tracked, next);
 }
 
 /** Puts messages that will not be sent back into the input. */

@@ -1,7 +1,7 @@
 import type { Job, ModelCard, Role } from '../../src/messages';
 import { amount } from '../../src/modelCards';
 import { Button, IconButton, ProgressBar } from '../common/controls';
-import { compact, printable } from '../common/format';
+import { capitalized, compact, printable } from '../common/format';
 import { post } from '../common/host';
 
 const ROLES: Record<Role, string> = {
@@ -12,15 +12,20 @@ const ROLES: Record<Role, string> = {
   embeddings: 'search',
 };
 
+const REMOVABLE = ['downloaded', 'added'];
+
 interface CardProps {
   model: ModelCard;
   job: Job | undefined;
   /** Whether it stands in the list of installed models. */
   isOwned?: boolean;
+  /** Whether no model plays its role yet. */
+  isWanted?: boolean;
 }
 
-export function Card({ model, job, isOwned = false }: CardProps) {
-  const { name, size, parameters, context, downloads } = model;
+export function Card({ model, job, isOwned = false, isWanted = false }: CardProps) {
+  const { name, size, parameters, context, downloads, source } = model;
+  const isRemovable = REMOVABLE.includes(source ?? '');
   const facts = [
     size && amount(size),
     parameters && `${compact(parameters)} parameters`,
@@ -28,12 +33,13 @@ export function Card({ model, job, isOwned = false }: CardProps) {
     downloads && `${compact(downloads)} downloads`,
     model.licence,
     model.date && `added ${model.date}`,
+    !isRemovable && source !== 'folder' && source && `from ${source}`,
   ];
   return (
     <li class="model" aria-label={printable(name)}>
       <div class="model-head">
         <h4 class="grow">{printable(name)}</h4>
-        {isOwned && !job && (
+        {isRemovable && !job && (
           <IconButton
             icon="trash"
             label={`Remove ${printable(name)}`}
@@ -42,6 +48,7 @@ export function Card({ model, job, isOwned = false }: CardProps) {
           />
         )}
       </div>
+      {model.about && <p>{printable(capitalized(model.about))}</p>}
       <p class="caption">{printable(facts.filter(Boolean).join(' · '))}</p>
       <div class="badges">
         {model.active.map((role) => (
@@ -62,36 +69,43 @@ export function Card({ model, job, isOwned = false }: CardProps) {
           </span>
         )}
         {!model.fits && <span class="badge caution">Too large for this machine</span>}
+        {model.gated && <span class="badge caution">Needs a Hugging Face token</span>}
         {!model.commercial && <span class="badge caution">Not for commercial use</span>}
       </div>
-      {job ? <Running job={job} /> : <Actions model={model} />}
+      {job ? <Running job={job} /> : <Actions model={model} isWanted={isWanted} />}
     </li>
   );
 }
 
-function Actions({ model }: { model: ModelCard }) {
+function Actions({ model, isWanted }: { model: ModelCard; isWanted: boolean }) {
   const { name, role, active, installed } = model;
-  if (!installed && role !== 'embeddings') {
+  const shown = printable(name);
+  if (!installed && !active.length) {
     return (
       <div class="buttons">
         <Button
           class={model.recommended ? 'primary' : ''}
-          label={`Download ${printable(name)}`}
-          onClick={() => post({ type: 'download', name })}
+          label={`Download ${isWanted ? 'and use ' : ''}${shown}`}
+          onClick={() => post(isWanted ? { type: 'use', name, role } : { type: 'download', name })}
         >
-          Download
+          {isWanted ? 'Download and use' : 'Download'}
         </Button>
       </div>
     );
   }
+  // A search result is a repository. Its file has a card of its own among the installed models.
+  if (model.downloads !== null) return null;
   const roles: Role[] = role === 'chat' ? ['chat', 'completion'] : [role];
   return (
     <div class="buttons">
       {roles
         .filter((role) => !active.includes(role))
         .map((role) => (
-          <Button onClick={() => post({ type: 'use', name, role })}>
-            {installed ? `Use for ${ROLES[role]}` : 'Download and use'}
+          <Button
+            label={`Use for ${ROLES[role]}: ${shown}`}
+            onClick={() => post({ type: 'use', name, role })}
+          >
+            Use for {ROLES[role]}
           </Button>
         ))}
     </div>

@@ -48,8 +48,10 @@ export function Installed({ library, jobs, browse }: TabProps & { browse: () => 
       ) : (
         <>
           {!installed.length && <p>No model is installed yet.</p>}
-          {!installed.length && <Cards title="Recommended" models={recommended} jobs={jobs} />}
-          <ByRole models={installed} jobs={jobs} isOwned />
+          {!installed.length && (
+            <Cards title="Recommended" models={recommended} jobs={jobs} isWanted />
+          )}
+          <ByRole models={installed} jobs={jobs} owned={installed} isOwned />
           <div class="buttons">
             <Button onClick={browse}>Browse models</Button>
             <Button onClick={() => post({ type: 'addFile' })}>Add from a file…</Button>
@@ -110,16 +112,17 @@ export function Browse({ library, jobs, search, find }: BrowseProps) {
         size of Q4. A larger model at Q4 usually beats a smaller one at Q8.
       </Fold>
       {search ? (
-        <Results search={search} jobs={jobs} find={find} />
+        <Results {...{ library, jobs, search, find }} />
       ) : (
-        <ByRole models={library.catalog} jobs={jobs} />
+        <ByRole models={library.catalog} jobs={jobs} owned={library.installed} />
       )}
     </>
   );
 }
 
-function Results({ search, jobs, find }: Omit<BrowseProps, 'library'> & { search: Search }) {
+function Results({ library, search, jobs, find }: BrowseProps & { search: Search }) {
   const { query, order, found } = search;
+  const marked = (hit: ModelCard) => ({ ...hit, installed: library.fetched.includes(hit.name) });
   return (
     <>
       <label class="order caption">
@@ -140,7 +143,7 @@ function Results({ search, jobs, find }: Omit<BrowseProps, 'library'> & { search
       ) : found.error ? (
         <Alert tone="error" text={found.error} />
       ) : found.models.length ? (
-        <Cards title="Results" models={found.models} jobs={jobs} />
+        <Cards title="Results" models={found.models.map(marked)} jobs={jobs} />
       ) : (
         <p class="empty" role="status">
           No GGUF model matches.
@@ -159,7 +162,7 @@ export function Embeddings({ library, jobs }: TabProps) {
       <p class="caption">
         This model finds the code that goes with a question. Changing it rebuilds the index.
       </p>
-      <Cards title="Embedding models" models={library.embeddings} jobs={jobs} />
+      <Cards title="Embedding models" models={library.embeddings} jobs={jobs} isWanted />
     </>
   );
 }
@@ -168,26 +171,32 @@ interface CardsProps {
   models: ModelCard[];
   jobs: Job[];
   isOwned?: boolean;
+  isWanted?: boolean;
 }
 
-function ByRole({ models, ...rest }: CardsProps) {
+function ByRole({ models, owned, ...rest }: CardsProps & { owned: ModelCard[] }) {
   return (
     <>
       {SECTIONS.map(([role, title]) => (
-        <Cards title={title} models={models.filter((model) => model.role === role)} {...rest} />
+        <Cards
+          title={title}
+          models={models.filter((model) => model.role === role)}
+          isWanted={!owned.some(({ active }) => active.includes(role))}
+          {...rest}
+        />
       ))}
     </>
   );
 }
 
-function Cards({ title, models, jobs, isOwned }: CardsProps & { title: string }) {
+function Cards({ title, models, jobs, ...rest }: CardsProps & { title: string }) {
   if (!models.length) return null;
   return (
     <Section title={title}>
       <ul>
         {models.map((model) => {
           const job = jobs.find(({ name }) => name === model.name);
-          return <Card key={model.name} {...{ model, job, isOwned }} />;
+          return <Card key={model.name} {...{ model, job }} {...rest} />;
         })}
       </ul>
     </Section>
