@@ -36,6 +36,7 @@ export class Chat {
     this.attachments = new Attachments(commands);
     this.page = new Page('chat', commands, this.handlers());
     projects.ask = (server, question, token) => this.ask(server, question, token);
+    projects.unsent = (text) => this.post({ type: 'unsent', text });
     commands.keep(
       projects.onDidChange((server) => this.update(server)),
       projects.onEvent(([server, event]) => server === projects.current && this.draw(event)),

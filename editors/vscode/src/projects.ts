@@ -22,6 +22,7 @@ export class Projects implements Listener {
   /** The one that the chat, the pills and the views show. It follows the editor, unless busy. */
   current: Server;
   ask: Listener['ask'] = (_, question, token) => askNatively(question, token);
+  unsent: Listener['unsent'] = () => undefined;
   private readonly servers = new Map<string, Server>();
 
   constructor(private readonly context: vscode.ExtensionContext) {

@@ -40,6 +40,8 @@ export interface Listener {
   changed(server: Server): void;
   event(server: Server, event: protocol.ChatEvent): void;
   partial(completion: protocol.PartialCompletion): void;
+  /** What the user typed has not reached the model. */
+  unsent(text: string): void;
   ask(
     server: Server,
     question: Asked[0]['question'],
@@ -224,6 +226,7 @@ export class Server {
     on('onyx/jobEvent', ({ job, event }) => {
       if (event.type === 'progress') this.jobs.get(job)?.(event);
     });
+    on('onyx/didNotSend', ({ text }) => this.listener.unsent(text));
     on('onyx/partialCompletion', (completion) => this.listener.partial(completion));
     client.onRequest('onyx/ask', ({ question, job }: Asked[0], token: vscode.CancellationToken) =>
       job ? askNatively(question, token) : this.listener.ask(this, question, token),

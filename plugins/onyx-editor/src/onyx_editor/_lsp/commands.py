@@ -115,9 +115,9 @@ class Commands:
             if is_whole:
                 for text in late:
                     self._send_later(text)
-            await in_thread(self.state.ended)
-            if not is_whole:
+            else:  # Before the state, which tells the client that nothing is queued any more.
                 self._give_back([*([typed] if typed and not progress.is_saved else []), *late])
+            await in_thread(self.state.ended)
 
     def stop(self) -> None:
         for view in list(self._unfinished):
