@@ -53,6 +53,7 @@ class Confinement:
     """
 
     network: bool = True
+    """False leaves only a private loopback. A `foreign` program also loses the Unix sockets."""
     loopback: str = ""
     """With no network, the children that give the same name share one loopback."""
     sockets: bool = True
@@ -61,6 +62,7 @@ class Confinement:
     read_only: tuple[Path, ...] = ()
     """What cannot be changed, even inside a writable path."""
     hidden: tuple[Path, ...] = ()
+    """What cannot be read, even inside a writable path. A link hides its target. At most 5,000."""
     pinned: tuple[Path, ...] = ()
     """Folders that cannot be renamed or removed, although what they hold can change."""
     stand_ins: Mapping[Path, Path | None] = field(factory=dict, hash=False)

@@ -61,7 +61,7 @@ class ScriptedBackend:
 
     @property
     def last_raw_prompt(self) -> str:
-        """The latest raw prompt, with its control tokens spelled out."""
+        """The latest raw prompt, with its special tokens as text."""
         parts = self.raw_prompts[-1].parts
         return "".join(part.spelling if isinstance(part, Control) else part for part in parts)
 

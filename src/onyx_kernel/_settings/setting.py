@@ -71,13 +71,13 @@ DISABLED_PLUGINS = Setting[tuple[str, ...]]("onyx.plugins.disabled", (), "Plugin
 AI_DISABLED = Setting(
     "onyx.privacy.workspaceAiDisabled",
     False,
-    "The kill switch: no model, tool or file access in this workspace.",
+    "The kill switch: turns off every AI feature in this project.",
     workspace=Scope.TIGHTEN,
 )
 BACKEND = Setting(
     "onyxcode.ai.backend",
     "auto",
-    "The backend to use, by name. With auto, a configured server comes before the local engine.",
+    "The model backend, by name. auto uses your server if you set one, or else the local engine.",
     workspace=Scope.TRUSTED,
 )
 KERNEL_SETTINGS = (DISABLED_PLUGINS, AI_DISABLED, BACKEND)

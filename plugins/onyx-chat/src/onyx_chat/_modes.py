@@ -32,7 +32,7 @@ class EditRuling:
     """What the mode and the rules say about editing one path."""
 
     verdict: Verdict
-    """On "deny" the edit is refused, and on "ask" it waits for a Keep."""
+    """On "deny" the edit is refused, and on "ask" it waits for review."""
     creates: bool = False
     """A new file may go straight to disk."""
     changes: bool = False
@@ -61,7 +61,7 @@ class Modes(Protocol):
         """Run the user's own `command`, unasked. Hidden files stay out of what it prints."""
 
     def judge_edit(self, turn: Turn, path: str, *, approved: bool = False) -> EditRuling:
-        """`approved` is for the edit of a tool call that has passed the tool door."""
+        """`approved` is for the edit of a tool call that has been allowed."""
 
     def branch(self, session: str | None) -> str | None:
         """That of the session's worktree, if it has one."""

@@ -13,26 +13,20 @@ def _sampling(name: str, about: str, lowest: float, highest: float) -> Setting[f
             return cast("float | None", value)
         raise ValueError(f"must be from {lowest} to {highest}, not {json.dumps(value)[:80]}")
 
-    description = f"{about}. From {lowest} to {highest}; unset, it is as the model recommends."
+    description = f"{about}. From {lowest} to {highest}. By default, the model's own."
     return Setting(f"onyxcode.chat.{name}", None, description, workspace=Scope.ALWAYS, parse=parse)
 
 
-ENABLED = Setting(
-    "onyxcode.chat.enabled", True, "Whether questions are answered.", workspace=Scope.ALWAYS
-)
-TEMPERATURE = _sampling(
-    "temperature", "How much replies vary. 0 always takes the likeliest token", 0, 2
-)
-TOP_P = _sampling("topP", "Sample from the likeliest tokens that make up this share", 0, 1)
-TOP_K = _sampling("topK", "Sample from this many of the likeliest tokens. 0 takes all", 0, 1 << 20)
-MIN_P = _sampling("minP", "Leave out tokens below this share of the likeliest one's chance", 0, 1)
-REPEAT_PENALTY = _sampling(
-    "repeatPenalty", "How strongly a reply is kept from repeating itself. 1 turns it off", 1, 1.5
-)
+ENABLED = Setting("onyxcode.chat.enabled", True, "Turns chat on or off.", workspace=Scope.ALWAYS)
+TEMPERATURE = _sampling("temperature", "Sampling temperature. 0 is greedy", 0, 2)
+TOP_P = _sampling("topP", "Top-p (nucleus) sampling", 0, 1)
+TOP_K = _sampling("topK", "Top-k sampling. 0 turns it off", 0, 1 << 20)
+MIN_P = _sampling("minP", "Min-p sampling", 0, 1)
+REPEAT_PENALTY = _sampling("repeatPenalty", "The repeat penalty. 1 turns it off", 1, 1.5)
 REASONING = Setting(
     "onyxcode.chat.reasoning",
     "auto",
-    "Whether a model that can reason before it answers does so. With auto, the model decides.",
+    "Turns reasoning on or off, if the model supports it. auto uses the model's default.",
     workspace=Scope.ALWAYS,
     choices=("auto", "on", "off"),
 )
@@ -46,7 +40,7 @@ MAX_TOKENS = Setting(
 AUTO_SUMMARIZE = Setting(
     "onyxcode.chat.autoSummarize",
     True,
-    "Whether the model summarizes the earlier steps that leave a full window.",
+    "Summarize earlier steps when the context window is full.",
     workspace=Scope.ALWAYS,
 )
 MAX_SESSIONS = Setting(
@@ -58,7 +52,7 @@ MAX_SESSIONS = Setting(
 MAX_TOOL_ROUNDS = Setting(
     "onyxcode.chat.maxToolRounds",
     25,
-    "How many times the model may call tools in one turn before you are asked to go on.",
+    "Rounds of tool calls in one turn before Onyx asks whether to go on.",
     workspace=Scope.TRUSTED,
     bounds=(1, 1000),
 )

@@ -146,7 +146,7 @@ class Edited(Event):
     new: str | None = field(metadata=_NOT_DATA)
     diff: str
     pending: bool
-    """Whether it waits for a Keep. If not, it is on disk."""
+    """Whether it is pending. If not, it is on disk."""
     text: str
     """A sentence that says so, with the counts."""
 

@@ -29,20 +29,20 @@ MODEL = Setting(
 COMPLETION_MODEL = Setting(
     "onyxcode.ai.external.completionModel",
     "",
-    "The server's model that completes code as you type.",
+    "The server's model for code completion.",
     workspace=Scope.TRUSTED,
 )
 NEXT_EDIT_MODEL = Setting(
     "onyxcode.ai.external.nextEditModel",
     "",
-    "The server's model that predicts the next edit.",
+    "The server's model for next-edit prediction.",
     workspace=Scope.TRUSTED,
 )
 ROLE_MODELS = {"chat": MODEL, "completion": COMPLETION_MODEL, "nextEdit": NEXT_EDIT_MODEL}
 CONTEXT_SIZE = Setting(
     "onyxcode.ai.external.contextSize",
     0,
-    "The context window in tokens, for Ollama and for servers that do not tell theirs."
+    "The context window in tokens, for Ollama and servers that do not report one."
     " With 0, Onyx decides.",
     workspace=Scope.TRUSTED,
     bounds=(0, 16_777_216),

@@ -15,7 +15,9 @@ MCP = Setting[tuple[str, ...]](
 _SHELL = "onyxcode.agent.shell"
 NETWORK = Setting(f"{_SHELL}.allowNetwork", False, "Let commands in Auto use the network.")
 VARIABLES = Setting[tuple[str, ...]](
-    f"{_SHELL}.allowVariables", (), "More environment variables for commands in Auto. * matches."
+    f"{_SHELL}.allowVariables",
+    (),
+    "More environment variables for commands in Auto. * is a wildcard.",
 )
 READ_PATHS = Setting[tuple[str, ...]](
     f"{_SHELL}.allowRead", (), "Paths in the home folder that commands in Auto may read."

@@ -5,13 +5,13 @@ from onyx_kernel import Scope, Setting
 LINT_COMMAND = Setting(
     "onyxcode.agent.lintCommand",
     "",
-    "Run after each edit, so that the model hears of failures. {path} stands for the file.",
+    "A linter to run after each edit. The model sees its failures. {path} is the file.",
     workspace=Scope.TRUSTED,
 )
 TEST_COMMAND = Setting(
     "onyxcode.agent.testCommand",
     "",
-    "Run after each edit that passes the lint command. {path} stands for the file.",
+    "Tests to run after each edit that passes the linter. {path} is the file.",
     workspace=Scope.TRUSTED,
 )
 ALL = (LINT_COMMAND, TEST_COMMAND)

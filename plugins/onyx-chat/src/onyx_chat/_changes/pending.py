@@ -70,7 +70,7 @@ class PendingChanges:
         return [change for change in self.list() if change.path in names] if names else []
 
     def view(self, workspace: Workspace) -> Workspace:
-        """`workspace` as it would be after a Keep. A file in conflict reads as it is on disk."""
+        """`workspace` with the changes applied. A file in conflict reads as it is on disk."""
         return Proposals(self._onyx, workspace).view(workspace)
 
     def diff(self, *paths: str | Path) -> str:

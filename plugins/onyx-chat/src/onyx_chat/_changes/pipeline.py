@@ -22,7 +22,7 @@ from onyx_kernel import Event, Onyx, Refused, Turn, Verdict
 
 
 class Route(Enum):
-    """How surely an edit was meant, which sets how far it may go without a Keep."""
+    """Where an edit came from, which decides whether it needs review."""
 
     STAGE = auto()
     """It always waits."""
@@ -32,7 +32,7 @@ class Route(Enum):
     TOOL = auto()
     """It goes as far as the mode and the rules allow."""
     APPROVED_TOOL = auto()
-    """The tool door has judged these very paths, and asked whatever needed asking."""
+    """The tool call was allowed for these very paths."""
 
 
 _TOOLS = (Route.TOOL, Route.APPROVED_TOOL)
