@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from onyx_kernel import Context, Excerpt, Prompt, Purpose
+from onyx_kernel import Context, Excerpt, Message, Prompt, Purpose
 from onyx_kernel.testing import ScriptedBackend
 from onyx_rag import _searcher
 
@@ -38,6 +38,61 @@ def test_a_question_that_is_not_about_the_project_brings_nothing(ask, question):
     assert ask(question) == []
 
 
+@pytest.mark.parametrize(
+    ("question", "paths"),
+    [
+        ("Looks good, go ahead.", []),
+        ("Does it return the price too?", []),
+        ("Why is that?", []),
+        ("Add type hints", []),
+        ("Which address is the invoice delivered to?", []),
+        ("Rename it to basket_total", []),
+        ("Where is a client throttled?", ["shop/limits.js"]),
+        ("Where is the function that sums the prices?", ["shop/basket.py"]),
+        ("How does it differ from basketTotal?", ["shop/basket.py"]),
+    ],
+)
+def test_a_follow_up_brings_nothing_and_a_new_subject_brings_its_code(ask, question, paths):
+    said = "send_invoice delivers the invoice to an address."
+    history = [Message("user", "How is an invoice sent?"), Message("assistant", said)]
+    assert [block.excerpts[0].path for block in ask(question, history=history)][:1] == paths
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What does @README.md say the shop is?",
+        "Does @shop/basket.py:1-2 send an invoice?",
+        "Does @basketTotal throttle a client?",
+        "Is an invoice sent in @shop/?",
+    ],
+)
+def test_a_question_about_a_mention_brings_no_more_and_builds_no_index(scratch, question):
+    scratch.installed = ["onyx-rag", "onyx-chat"]
+    assert "Given to the model" not in scratch.run("ask", question).stderr
+    assert not list(scratch.home.rglob("*.sqlite"))
+
+
+def test_an_open_file_stops_only_the_questions_that_are_about_it(ask):
+    text = "Hello! This is a small shop."
+    opened = Context("Open", text, priority=100, excerpts=(Excerpt.of("README.md", text),))
+    assert ask("Does this send an invoice?", context=[opened]) == []
+    assert ask("Does README.md mention invoices?", context=[opened]) == []
+    assert len(ask("How is an invoice sent?", context=[opened])) == 1
+
+
+def test_the_best_passage_is_whole_and_the_others_are_their_matching_lines(scratch, ask):
+    filler = "".join(f"    step_{n} = prepare_everything({n})\n" for n in range(20))
+    text = f"def run(order):\n{filler}    refund(order)\n{filler}"
+    scratch.write({"a.py": text, "b.py": text + "    pass\n"})
+    best, other = ask("refund an order")
+    assert best.text == text.rstrip()
+    first, last = other.excerpts[0].lines
+    assert other.text == "\n".join(text.split("\n")[first - 1 : last])
+    assert "refund(order)" in other.text
+    assert len(other.text) < len(text) / 3
+
+
 def test_only_a_users_turn_gets_code_and_only_if_it_is_wanted(ask):
     assert ask("invoice", purpose=Purpose.SUMMARY) == []
     assert ask("invoice", {"onyxcode.ai.rag.enabled": False}) == []
@@ -50,8 +105,8 @@ def test_a_file_that_is_already_attached_is_passed_over(ask):
 
 def test_blocks_that_do_not_fit_are_named(scratch, ask):
     scratch.backend = ScriptedBackend(window=1024)
-    scratch.write({name: text * 12 for name, text in REFUNDS.items()})
-    assert len(ask("refund an order")) == 2
+    scratch.write({name: text * 9 for name, text in REFUNDS.items()})
+    assert len(ask("refund an order")) == 3
     assert "No room for: pay/" in scratch.host.notices[0]
 
 

@@ -5,15 +5,18 @@ import re
 from onyx_kernel import Context, Excerpt, Onyx, OnyxError, Passage, Prompt, Turn, plain
 from onyx_rag._parts import Parts
 from onyx_rag._settings import ENABLED, RAG_ENABLED
-from onyx_rag._text.terms import subject_terms
+from onyx_rag._text.questions import stands_alone
 
 _BLOCKS, _WIDE_BLOCKS = 5, 15
-_PRIORITY = 60
+_PRIORITY, _ATTACHED = 60, 100
 # It outranks the history, so it must leave room for that by itself.
 _WINDOW_SHARE, _WIDE_WINDOW_SHARE = 0.35, 0.65
 _CHARACTERS_PER_TOKEN = 3.5
 _LONGEST_QUESTION = 4000
-_MENTION = re.compile(r"(?<!\S)@[^\s./]*[./]\S*")
+_LONGEST_KNOWN = 50_000
+_MENTION = re.compile(r"(?<![\w@./-])@(?=\S)")
+_FILE_NAME = re.compile(r"[\w.-]*\w")
+_MENTIONED_PATH = re.compile(r"(?<!\S)@[^\s./]*[./]\S*")
 
 
 def retrieved_context(onyx: Onyx, prompt: Prompt) -> list[Context]:
@@ -43,8 +46,8 @@ def _quoted(passage: Passage, turn: Turn) -> Context:
 
 
 def _passages(onyx: Onyx, prompt: Prompt, is_wide: bool) -> list[Passage]:
-    question = _MENTION.sub("", prompt.question[:_LONGEST_QUESTION])
-    is_wanted = is_wide or (onyx.settings[RAG_ENABLED] and subject_terms(question))
+    question = _MENTIONED_PATH.sub("", prompt.question[:_LONGEST_QUESTION])
+    is_wanted = is_wide or (onyx.settings[RAG_ENABLED] and _needs_code(prompt, question))
     if not is_wanted or not onyx.settings[ENABLED] or not onyx.workspace.is_project:
         return []
     searcher = onyx.get(Parts).searcher
@@ -53,6 +56,20 @@ def _passages(onyx: Onyx, prompt: Prompt, is_wide: bool) -> list[Passage]:
     if is_wide:
         return searcher.search(question, prompt.turn, limit=_WIDE_BLOCKS, besides=sent)
     return searcher.relevant(question, prompt.turn, _BLOCKS, sent)
+
+
+def _needs_code(prompt: Prompt, question: str) -> bool:
+    attached = [item for item in prompt.context if item.priority >= _ATTACHED]
+    names = {e.path.rpartition("/")[2] for item in attached for e in item.excerpts}
+    if names and (_MENTION.search(prompt.question) or names & {*_FILE_NAME.findall(question)}):
+        return False
+    # An editor attaches its open file unasked, so that alone does not say what a question is about.
+    known = [item.text for item in attached]
+    for message in reversed(prompt.history):
+        known += [message.text] * (message.role != "tool")
+        if message.role == "user":
+            break
+    return stands_alone(question, "\n".join(known)[:_LONGEST_KNOWN])
 
 
 def _fitting(passages: list[Passage], characters: int) -> list[Passage]:

@@ -16,9 +16,12 @@ from onyx_rag._index.snapshot import Snapshot
 from onyx_rag._notices import Notices
 from onyx_rag._settings import ENABLED
 from onyx_rag._text.chunks import Chunk, chunks_of
+from onyx_rag._text.snippets import snippet
+from onyx_rag._text.terms import asked_terms
 
 _LONGEST_QUERY = 4000
 _SPARE_HITS = 5
+_RIVAL_SHARE, _SNIPPET_CHARACTERS = 0.4, 450
 _SECONDS_TO_WAIT_IN_CHAT = 4
 _PATH_FILTER = re.compile(r'(?<!\S)path:(?:"([^"]+)"|(\S+))')
 
@@ -59,14 +62,16 @@ class Searcher:
     def relevant(
         self, question: str, turn: Turn, limit: int, besides: Collection[str]
     ) -> list[Passage]:
-        """Like `search`, but nothing for a question that is not about the project."""
+        """The best passage and snippets of its rivals. Nothing, if the project has no bearing."""
         if not self._is_on(turn):
             return []
         corpus, near = self._prepared(question, turn)
         if not ranking.is_about_the_project(corpus, question, near):
             return []
         hits = ranking.ranked(corpus, question, near, limit + _SPARE_HITS, besides=besides)
-        return self._passages(hits, turn, limit)
+        found, weights = self._passages(hits, turn, limit), corpus.rarities(asked_terms(question))
+        rivals = (p for p in found[1:] if p.score >= found[0].score * _RIVAL_SHARE)
+        return [*found[:1], *(snippet(p, weights, _SNIPPET_CHARACTERS) for p in rivals)]
 
     def keep_fresh(self) -> None:
         """For a long-lived front end: fetch the model, and index in the background from now on."""

@@ -61,6 +61,9 @@ class Corpus:
                 scores += rarity * totals / (totals + self._file_damping[field])
         return scores
 
+    def rarities(self, terms: Collection[int]) -> dict[int, float]:
+        return {t: _rarity(len(self._holders(t, Field.TEXT)[0]), len(self.keys)) for t in terms}
+
     def overlap(self, terms: Collection[int]) -> tuple[int, float]:
         """The most of `terms` that one chunk holds: by number, and as a share of their rarity."""
         counts, weights, total = np.zeros(len(self.keys)), np.zeros(len(self.keys)), 0.0

@@ -29,7 +29,10 @@ _NO_SUBJECT = frozenset(
         evening explain file fine fix go going good goodbye got great hello help here hey hi howdy
         lot meet morning much nice night no now ok okay perfect please review right say see show
         sorry sounds summarise summarize sure tell thank thanks today up very well work worked works
-        yeah yep yes""",
+        yeah yep yes agreed correct exactly indeed lgtm look looks proceed sense stop wait wrong
+        add another answer better change comment detail docstring example function give hint
+        improve keep longer make mean means method more need one other please refactor rename
+        shorter simpler simplify think try type use want way write""",
     )
 )
 
@@ -53,7 +56,7 @@ def terms(text: str) -> Counter[int]:
 
 def subject_terms(question: str) -> set[int]:
     """Of the words that say what it is about. "Thanks, now explain this file" has none."""
-    return {_term(word) for word in {*words(question)} - _FILLER - _NO_SUBJECT}
+    return {*map(_term, {*words(question)} - _FILLER)} - {*map(_term, _NO_SUBJECT)}
 
 
 def asked_terms(question: str) -> set[int]:
