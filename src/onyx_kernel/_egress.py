@@ -71,6 +71,8 @@ class Confinement:
     Map a path to itself to keep it visible inside a replaced folder. If writes are limited, a mount
     is writable only if `writable` names its place.
     """
+    logs_writes: bool = False
+    """Report the files that it changes to the `WriteTracker`, on a system that has one."""
     required: bool = True
 
     def __and__(self, other: "Confinement") -> "Confinement":
@@ -90,6 +92,7 @@ class Confinement:
             hidden=tuple(dict.fromkeys(self.hidden + other.hidden)),
             pinned=tuple(dict.fromkeys(self.pinned + other.pinned)),
             stand_ins={**other.stand_ins, **self.stand_ins},
+            logs_writes=self.logs_writes or other.logs_writes,
             required=self.required or other.required,
         )
 

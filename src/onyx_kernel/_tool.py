@@ -78,6 +78,8 @@ class Tool:
     """Gives what an approval shows in place of the arguments, such as a diff."""
     logs_itself: bool = field(default=False, kw_only=True)
     """It emits its own `Event` when it runs, so Onyx emits one only for a denial."""
+    logs_writes: bool = field(default=False, kw_only=True)
+    """It changes files only through children whose confinement `logs_writes`."""
     owner: str = field(default="", kw_only=True)
     """The plugin that supplied it. Onyx sets this."""
 

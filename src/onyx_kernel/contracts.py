@@ -1,6 +1,7 @@
 """Protocols for services, so that one plugin can use another without importing it."""
 
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -31,6 +32,8 @@ __all__ = [
     "Retraction",
     "Retriever",
     "Sandbox",
+    "Write",
+    "WriteTracker",
 ]
 
 
@@ -247,3 +250,21 @@ class Sandbox(Protocol):
 
     def confine(self, launch: Launch, confinement: Confinement) -> Launch:
         """Return the confined launch, or raise `OnyxError` saying what to install."""
+
+
+@frozen
+class Write:
+    """A file's modification times, in nanoseconds, around a child's work on it.
+
+    A missing file has 0. `None` means that the work began before the watch, or has not ended.
+    """
+
+    before: int | None
+    after: int | None
+
+
+class WriteTracker(Protocol):
+    """Knows which project files are changed by children whose confinement `logs_writes`."""
+
+    def watch(self) -> AbstractContextManager[Callable[[], Mapping[str, Sequence[Write]] | None]]:
+        """Gives a function for the writes so far, by absolute path, or `None` if it cannot tell."""

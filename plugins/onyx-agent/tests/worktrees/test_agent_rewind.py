@@ -1,5 +1,7 @@
 """Rewind, with the agent's own tools."""
 
+import subprocess
+
 import pytest
 
 from onyx_chat import Chat
@@ -41,3 +43,65 @@ def test_the_work_of_an_applied_worktree_is_left_and_named(scratch, project, sh)
     scratch.run("worktree", "apply")
     assert "leave    new.txt: its worktree" in scratch.run("rewind").stdout
     assert sh("git status --porcelain") == "A  new.txt"
+
+
+@pytest.fixture
+def command(scratch, program, project, sh):
+    """Runs a line for the model. At its `pause`, the user runs `meanwhile`, outside the sandbox."""
+    program("bwrap")
+    scratch.installed = [*scratch.installed, "onyx-sandbox"]
+    sh("mkdir pkg; echo p > pkg/p.txt; ln -s b.txt link; echo '*.flag' > .gitignore")
+    sh("git add -A; git commit -qm More")
+    chat = Chat(scratch.open())
+    chat.send("/edit")
+    chat.bypass = True
+
+    def run(line, meanwhile=":"):
+        wait = "until [ -e {}.flag ]; do sleep 0.05; done".format
+        script = f"{wait('paused')}; {meanwhile}; touch saved.flag"
+        with subprocess.Popen(["sh", "-c", script], cwd=chat.workspace.root) as user:
+            line = line.replace("pause", f"touch paused.flag; {wait('saved')}")
+            scratch.backend.replies = [ToolCall("shell", {"command": line})]
+            [(_, result)] = chat.ask("Go.").tool_calls
+            user.kill()
+        assert not result.failed, result.text
+        return scratch.run("rewind").stdout
+
+    return run
+
+
+def test_what_the_user_saves_while_a_command_runs_is_not_rewound(command, sh):
+    saves = "sed -i s/^3$/mine/ a.txt; mkdir d; echo mine > d/new.txt; rm c.txt"
+    shown = command("echo x >> link; pause; cd pkg; mv p.txt ../q.txt; chmod +x ../q.txt", saves)
+    assert sh("git status --porcelain -uall").split() == [
+        *("M", "a.txt", "D", "c.txt", "??", "d/new.txt")
+    ]
+    assert "mine" in sh("cat a.txt")
+    assert "a.txt" not in shown
+
+
+@pytest.mark.parametrize(
+    ("line", "path", "ends_in"),
+    [
+        ("pause; sed -i s/9/model/ a.txt", "a.txt", "a.txt"),
+        ("echo model >> a.txt; sleep 1.5; pause", "a.txt", "a.txt"),
+        ("mv pkg moved; sleep 1.5; pause", "moved/p.txt", "moved/p.txt"),
+        ("pause; mv pkg moved", "pkg/new.txt", "moved/new.txt"),
+        ("pause; mv a.txt b.txt", "a.txt", "b.txt"),
+    ],
+)
+def test_a_file_that_the_user_and_a_command_both_change_is_left(command, sh, line, path, ends_in):
+    shown = command(line, f"echo mine >> {path}")
+    assert "mine" in sh(f"cat {ends_in}")
+    assert f"leave    {ends_in}: you changed it too" in shown
+
+
+def test_every_way_in_which_a_command_changes_a_file_is_rewound(command, sh):
+    look = "find . -name .git -prune -o -printf '%p %m %l\\n' | sort; cat *.txt"
+    before = sh(look)
+    command(
+        "{ echo 1; sleep 1; echo 2; } > slow.log; cp -a pkg copy; mv pkg/ moved; ln a.txt hard;"
+        " tar c moved | tar x -C copy; ln -sf a.txt link; truncate -s 3 a.txt; chmod 700 c.txt;"
+        ' mkdir -p x/y; (cd x; echo z > y/../z); git mv b.txt x; rm -r moved'
+    )
+    assert sh(look) == before

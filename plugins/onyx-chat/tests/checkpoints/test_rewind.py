@@ -226,6 +226,8 @@ def test_a_new_turn_ends_the_chance_to_redo(scratch, turn, onyx_run, stored):
     onyx_run("rewind")
     turn()
     assert "nothing to redo" in scratch.run("redo").stderr
+    [copy] = scratch.home.rglob("replaced/*/b.txt")
+    copy.unlink()
     assert b"abandoned" not in stored()
 
 
@@ -406,3 +408,15 @@ def test_a_kill_during_a_command_leaves_no_copies_and_a_rewind_says_so(scratch, 
     kept = (path for path in scratch.home.rglob("*") if path.is_file())
     assert not any(b"swordfish" in path.read_bytes() for path in kept)
     assert "no checkpoint was kept" in onyx_run("rewind").stdout
+
+
+def test_where_nothing_logs_a_tools_writes_a_rewind_keeps_copies(scratch, sh, turn, onyx_run):
+    turn("echo perhaps mine > a.txt; echo too > b.txt")
+    said = onyx_run("rewind").stderr
+    turn(question="A new turn ends the chance to redo.")
+    [copy] = scratch.home.rglob("replaced/*/a.txt")
+    assert copy.read_text() == "perhaps mine\n"
+    assert str(copy.parent) in said
+    sh("echo a.txt > .onyxnoai")
+    turn(question="Hello")
+    assert [file.name for file in copy.parent.iterdir()] == ["b.txt"]

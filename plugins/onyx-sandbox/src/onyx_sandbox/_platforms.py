@@ -3,6 +3,7 @@
 import sys
 
 from onyx_kernel import Confinement, Launch, Onyx, OnyxError, Sandbox
+from onyx_kernel.contracts import WriteTracker
 
 
 def sandbox_for(onyx: Onyx, platform: str = sys.platform) -> Sandbox:
@@ -15,6 +16,12 @@ def sandbox_for(onyx: Onyx, platform: str = sys.platform) -> Sandbox:
 
         return SandboxExec()
     return _NoSandbox()
+
+
+def write_log(onyx: Onyx) -> WriteTracker:
+    from onyx_sandbox._linux.write_log import WriteLog
+
+    return WriteLog(onyx)
 
 
 class _NoSandbox:

@@ -1,14 +1,19 @@
 """Confines child processes: no network, and only the files that they need."""
 
+import sys
 from collections.abc import Callable
 
 from onyx_kernel import Check, Onyx, Sandbox, hookimpl
-from onyx_sandbox._platforms import sandbox_for
+from onyx_kernel.contracts import WriteTracker
+from onyx_sandbox._platforms import sandbox_for, write_log
 
 
 @hookimpl
 def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
-    return {Sandbox: lambda: sandbox_for(onyx)}
+    services: dict[type, Callable[[], object]] = {Sandbox: lambda: sandbox_for(onyx)}
+    if sys.platform == "linux":
+        services[WriteTracker] = lambda: write_log(onyx)
+    return services
 
 
 @hookimpl

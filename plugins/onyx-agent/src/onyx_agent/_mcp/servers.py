@@ -253,6 +253,7 @@ def _tool(server: Server, record: Record, listed: Listed) -> McpTool:
         effect=Effect.NETWORK if server.is_remote else Effect.EXECUTE,
         parameters=usable_schema(listed.parameters),
         logs_itself=True,
+        logs_writes=not server.is_remote,
         server=server.name,
         listed_name=listed.name,
         instructions=record.instructions,

@@ -138,6 +138,7 @@ def _confinement(survey: Survey, *, limits_writing: bool) -> Confinement:
         hidden=tuple(survey.hidden),
         pinned=tuple(sorted(survey.pinned)),
         stand_ins=survey.stand_ins,
+        logs_writes=True,
     )
 
 

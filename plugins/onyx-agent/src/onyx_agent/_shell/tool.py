@@ -28,6 +28,7 @@ def shell_tools(onyx: Onyx) -> list[Tool]:
             partial(_run, onyx),
             effect=Effect.EXECUTE,
             parameters=schema(_COMMAND, _BACKGROUND),
+            logs_writes=True,
         ),
         StateTool(
             "shell_job",
@@ -35,6 +36,7 @@ def shell_tools(onyx: Onyx) -> list[Tool]:
             partial(_read, onyx),
             effect=Effect.EXECUTE,
             parameters=schema(_JOB, _STOP),
+            logs_writes=True,
         ),
     ]
 

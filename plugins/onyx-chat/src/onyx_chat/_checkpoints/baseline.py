@@ -122,6 +122,14 @@ class Baseline:
         ]
         return self._with_origins([change for change in found if change], after)
 
+    def times(self, name: str) -> tuple[int, int] | None:
+        """A file's modification times at `take` and now, with 0 where it is missing."""
+        stamps = self._stamps.get(name), _stamp_of(self._root / name)
+        if _A_FOLDER in stamps or _is_within(name, self._unentered):
+            return None
+        before, after = (stamp.modified if stamp else 0 for stamp in stamps)
+        return before, after
+
     def _change(self, name: str, contents: Contents) -> FileChange | None:
         found = Contents()
         change = FileChange(name, self._earlier(name, found), found.add_path(self._root / name))

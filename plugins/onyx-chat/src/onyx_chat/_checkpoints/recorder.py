@@ -10,16 +10,19 @@ from typing import TYPE_CHECKING
 from attrs import Factory, define
 
 from onyx_chat._checkpoints import store
+from onyx_chat._checkpoints.authorship import own_changes
 from onyx_chat._checkpoints.store import Journal, Step
 from onyx_chat._checkpoints.versions import FOLDER, Contents, FileChange
 from onyx_kernel import Cancelled, Effect, Host, Onyx, OnyxError
+from onyx_kernel.contracts import WriteTracker
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Mapping, Sequence
 
     from onyx_chat._changes.history import Part
     from onyx_chat._checkpoints.baseline import Baseline
     from onyx_kernel import Tool, ToolCall, Turn, Workspace
+    from onyx_kernel.contracts import Write
 
 
 @define
@@ -65,7 +68,9 @@ class Recorder:
                     baseline.take()
                     after.enter_context(Journal(self._onyx, turn.session).running(turn.id))
                     self._watching[baseline] = turn.workspace
-                    after.callback(self._record, baseline, turn, turn.session)
+                    tracker = self._onyx.find(WriteTracker) if tool.logs_writes else None
+                    logged = after.enter_context(tracker.watch()) if tracker else lambda: None
+                    after.callback(self._record, baseline, tool, turn, turn.session, logged)
             yield
 
     @contextmanager
@@ -110,7 +115,7 @@ class Recorder:
 
         if not (room := store.room(self._onyx)):
             raise _TurnedOff
-        if tool.effect is Effect.WRITE and tool.writes:
+        if _names_its_files(tool):
             baseline = Baseline(self._onyx, turn, room, _declared(call, tool, turn.workspace))
             after.callback(baseline.close)
             return baseline
@@ -122,12 +127,24 @@ class Recorder:
             own.closing.callback(own.baseline.close)
         return own.baseline
 
-    def _record(self, baseline: Baseline, turn: Turn, session: str) -> None:
+    def _record(
+        self,
+        baseline: Baseline,
+        tool: Tool,
+        turn: Turn,
+        session: str,
+        logged: Callable[[], Mapping[str, Sequence[Write]] | None],
+    ) -> None:
         """Also after a failure or a stop, which leave files half changed."""
         del self._watching[baseline]
         with self._sparing(turn.host, session, turn.id):
             contents = Contents()
-            self._add(session, turn.id, turn.workspace, baseline.changes(contents), contents)
+            changes, top = baseline.changes(contents), f"{turn.workspace.root}/"
+            if (writes := logged() if changes else None) is not None:
+                own = {path[len(top) :]: writes[path] for path in writes if path.startswith(top)}
+                changes = own_changes(changes, own, baseline.times)
+            is_doubtful = writes is None and not _names_its_files(tool)
+            self._add(session, turn.id, turn.workspace, changes, contents, is_doubtful=is_doubtful)
 
     def _add(
         self,
@@ -136,12 +153,14 @@ class Recorder:
         workspace: Workspace,
         changes: list[FileChange],
         contents: Contents,
+        *,
+        is_doubtful: bool = False,
     ) -> None:
         if not store.room(self._onyx):
             raise _TurnedOff
         root = self._onyx.workspace.root
         if changes and workspace.root.is_relative_to(root):
-            step = Step(turn, workspace.root.relative_to(root).as_posix(), changes)
+            step = Step(turn, workspace.root.relative_to(root).as_posix(), changes, is_doubtful)
             Journal(self._onyx, session).add(step, contents)
 
     @contextmanager
@@ -162,6 +181,10 @@ class Recorder:
 
 class _TurnedOff(OnyxError):
     pass
+
+
+def _names_its_files(tool: Tool) -> bool:
+    return tool.effect is Effect.WRITE and bool(tool.writes)
 
 
 def _declared(call: ToolCall, tool: Tool, workspace: Workspace) -> list[str]:

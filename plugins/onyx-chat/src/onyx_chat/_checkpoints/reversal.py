@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from attrs import Factory, define
 
 from onyx_chat._checkpoints.store import Step
-from onyx_chat._checkpoints.versions import FOLDER, UNKNOWN, Contents, FileChange, Version
+from onyx_chat._checkpoints.versions import FOLDER, MIXED, UNKNOWN, Contents, FileChange, Version
 from onyx_chat._merge import Conflict, merged
 from onyx_kernel import OnyxError, Workspace
 
@@ -28,6 +28,8 @@ class Reversal:
     left: dict[str, str] = Factory(dict)
     """The files that cannot be taken back all the way, each with the reason."""
     contents: Contents = Factory(Contents)
+    doubtful: set[str] = Factory(set)
+    """The files in which a save of the user's may have been taken for a tool's work."""
 
     @property
     def files(self) -> list[FileChange]:
@@ -44,10 +46,11 @@ def reversal_of(
 ) -> Reversal:
     """`steps` are oldest first. Hidden files are passed over without a word."""
     by_root: dict[str, dict[str, list[FileChange]]] = {}
+    reversal = Reversal()
     for step in steps:
+        reversal.doubtful.update(change.path for change in step.changes if step.is_doubtful)
         for change in step.changes:
             by_root.setdefault(step.root, {}).setdefault(change.path, []).append(change)
-    reversal = Reversal()
     for root, files in by_root.items():
         _Planner(checkout.at(checkout.root / root), stored, reversal).plan(root, files)
     return reversal
@@ -116,6 +119,8 @@ class _Planner:
 
     def _without(self, change: FileChange, now: Version | None) -> Version | None:
         before, after = change.before, change.after
+        if before == MIXED:
+            raise _Stuck("you changed it too while the command ran")
         if now == before != UNKNOWN or (before == UNKNOWN and not now and after):
             return now
         if UNKNOWN in (before, after, now):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 
 from attrs import evolve, frozen
 
@@ -78,6 +79,18 @@ class Rewinder:
             self._pending.restore(withdrawal)
             raise
         return withdrawal.stuck
+
+    def set_aside(self, plan: Plan) -> Path | None:
+        """Copies the files in which the plan may undo a save of the user's. Returns the folder."""
+        reversal = plan.reversal
+        copies = {
+            write.path: reversal.contents[write.before.id]
+            for write in reversal.files
+            if write.path in reversal.doubtful
+            and write.before
+            and write.before.id in reversal.contents
+        }
+        return self._journal.set_aside(copies) if copies else None
 
     def rewind_chat(self, turns: Sequence[str], heir: str | None) -> None:
         """These turns leave the chat. Their files stay, until `heir` too is rewound."""

@@ -9,6 +9,7 @@ import shutil
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -17,7 +18,7 @@ from attrs import Factory, define, evolve, frozen
 
 from onyx_chat._changes.pending import Withdrawal
 from onyx_chat._checkpoints import settings
-from onyx_chat._checkpoints.versions import UNKNOWN, Contents, FileChange
+from onyx_chat._checkpoints.versions import UNKNOWN, Contents, FileChange, blob_id
 from onyx_chat._git.repository import Repository, is_repository
 from onyx_kernel import Onyx, OnyxError, StoredFile
 
@@ -35,6 +36,8 @@ class Step:
     root: str
     """The folder that it worked in, from the project's root."""
     changes: list[FileChange]
+    is_doubtful: bool = False
+    """Nothing told the tool's writes from what the user saved while it ran."""
 
 
 @frozen
@@ -99,6 +102,7 @@ class Journal:
             raise OnyxError(f"{session!r} is not a session id.")
         self._onyx, self._session = onyx, session
         self._folder = onyx.project_home / "checkpoints" / session
+        self._aside = self._folder / "replaced"
         self._state = StoredFile(self._folder / "state.json", State)
 
     def state(self) -> State:
@@ -147,6 +151,19 @@ class Journal:
             self._state.write(evolve(state, rewinds=[*state.rewinds, rewind]))
             index.rewound = [*index.rewound, *rewind.turns][-_MOST_REWOUND:]
 
+    def set_aside(self, files: dict[str, bytes]) -> Path:
+        """Plain copies of what a rewind replaces. They outlast its `redo`. Returns their folder."""
+        folder = self._aside / datetime.now().strftime("%Y%m%d-%H%M%S-%f")
+        with self._locked() as index:
+            usage = index.sessions.setdefault(self._session, _Usage())
+            usage.paths = sorted({*usage.paths, *files})
+            usage.size += sum(_on_disk(len(data)) for data in files.values())
+            _index_file(self._onyx).write(index)
+            for path, data in files.items():
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (folder / path).write_bytes(data)
+        return folder
+
     def pop(self) -> None:
         """Forget the latest rewind. The steps that it took back count again."""
         with self._locked() as index:
@@ -178,6 +195,9 @@ class Journal:
                 ]
                 if rest != step.changes:
                     self._step(name).write(evolve(step, changes=rest))
+            for file, path in self._set_aside().items():
+                if path in paths or blob_id(file.read_bytes()) in banned:
+                    file.unlink()
             self._forget_rewinds()
             self._sweep(index, banned)
 
@@ -249,10 +269,13 @@ class Journal:
         for session in list(index.sessions):
             journal = Journal(self._onyx, session)
             while sum(usage.size for usage in index.sessions.values()) > limit:
-                if not (names := journal._names()):
+                if not (names := journal._names()) and not journal._aside.exists():
                     break
                 journal._forget_rewinds()
-                journal._expire(names[: len(names) // 4 + 1])
+                if names:
+                    journal._expire(names[: len(names) // 4 + 1])
+                else:
+                    shutil.rmtree(journal._aside)
                 journal._sweep(index)
 
     def _expire(self, names: list[str]) -> None:
@@ -280,8 +303,10 @@ class Journal:
             else:
                 file.chmod(0o600)  # Windows deletes no read-only file.
                 file.unlink()
-        sizes = [*held.values(), *(file.path.stat().st_size for file in files)]
-        paths = sorted({change.path for change in changes if not change.ids.isdisjoint(held)})
+        aside = self._set_aside()
+        sizes = [*held.values(), *(f.stat().st_size for f in (*aside, *(f.path for f in files)))]
+        copied = (change.path for change in changes if not change.ids.isdisjoint(held))
+        paths = sorted({*copied, *aside.values()})
         index.sessions[self._session] = _Usage(sum(map(_on_disk, sizes)), paths)
 
     @contextmanager
@@ -293,6 +318,15 @@ class Journal:
                 file.write(index)
         except OSError as error:
             raise OnyxError(f"Could not change {self._folder}: {error.strerror}.") from error
+
+    def _set_aside(self) -> dict[Path, str]:
+        """Each copy, with the path that it had in the project."""
+        return {
+            file: file.relative_to(folder).as_posix()
+            for folder in self._aside.glob("*")
+            for file in folder.rglob("*")
+            if file.is_file()
+        }
 
     def _names(self) -> list[str]:
         return sorted(file.stem for file in self._folder.glob("steps/*.json"))

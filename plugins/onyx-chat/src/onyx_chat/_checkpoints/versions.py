@@ -24,6 +24,8 @@ class Version:
 FOLDER = Version("", stat.S_IFDIR)
 UNKNOWN = Version("unknown", stat.S_IFREG)
 """Something was there, or came from elsewhere, and there is no copy of it."""
+MIXED = Version("mixed", stat.S_IFREG)
+"""Stands before a change that is partly a command's and partly the user's."""
 
 
 @frozen

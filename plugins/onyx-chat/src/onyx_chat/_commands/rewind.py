@@ -46,6 +46,11 @@ def rewind(onyx: Onyx, count: int, files: bool, chat: bool) -> None:
             # The user may have saved a file while the question waited.
             plan = rewinder.plan(turns, staying) if answer else plan
             staged = [path for exchange in going for path in exchange.staged]
+            if folder := rewinder.set_aside(plan):
+                host.notify(
+                    "Onyx could not tell a tool's changes from files that you saved while it ran."
+                    f" Copies of what the rewind replaces are in {folder}."
+                )
             if stuck := rewinder.rewind(plan, with_chat=not files, staged=staged):
                 host.notify(f"Still pending, since later edits build on it: {', '.join(stuck)}.")
         else:

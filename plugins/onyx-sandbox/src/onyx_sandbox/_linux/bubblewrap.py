@@ -2,15 +2,18 @@
 
 import os
 import shutil
+import stat
 import threading
 from pathlib import Path
 
 from attrs import evolve
 
 from onyx_kernel import Confinement, Launch, Onyx, OnyxError
+from onyx_kernel.contracts import WriteTracker
 from onyx_sandbox._linux import namespaces, relays, tether
 from onyx_sandbox._linux.arguments import Layout, options
 from onyx_sandbox._linux.loopback import Loopbacks
+from onyx_sandbox._linux.write_log import WriteLog
 from onyx_sandbox._paths import outermost, real
 
 MOST_HIDDEN = 5_000
@@ -44,6 +47,10 @@ class Bubblewrap:
             hidden = [path for path in hidden if path in around]
         if early or keeper:
             start = [*python, namespaces.__file__, str(keeper or ""), *early, "--", *start]
+        # The logger gives up the right to gain privileges, which a set-uid bubblewrap needs.
+        can_log = confinement.logs_writes and not os.stat(bwrap).st_mode & stat.S_ISUID
+        if can_log and isinstance(log := self._onyx.find(WriteTracker), WriteLog):
+            start = [*log.prefix(), *start]
         layout = self._layout(launch, confinement, hidden)
         words = options(evolve(layout, network=True) if keeper else layout)
         if launch.cwd:
