@@ -25,7 +25,7 @@ const targets = {
     const flat = (file) => file.replace(/\.tsx?$/, '').replace(/[\\/]/g, '-');
     return tests('out/unit', Object.fromEntries(files.map((file) => [flat(file), file])));
   },
-  editor: () => tests('out/editor', ['test/editor.test.ts', 'test/benchmark.ts']),
+  editor: () => tests('out/editor', found('test', /(\.test|benchmark)\.ts$/)),
   async product() {
     rmSync('dist', { recursive: true, force: true });
     const pages = found('webview', /^\w+[\\/]main\.tsx$/);

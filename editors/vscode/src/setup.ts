@@ -38,16 +38,22 @@ export function addSetup(commands: Commands): void {
         'workbench.action.openSettings',
         typeof query === 'string' ? query : `@ext:${id}`,
       ),
-    showWalkthrough: (step?: unknown) =>
-      vscode.commands.executeCommand('workbench.action.openWalkthrough', {
-        category: `${id}#start`,
-        step: typeof step === 'string' ? step : undefined,
-      }),
+    async showWalkthrough(step?: unknown) {
+      const category = `${id}#start`;
+      const place = typeof step === 'string' ? { category, step } : category;
+      // VS Code reads the extensions' walkthroughs only when its welcome page first opens.
+      await vscode.commands.executeCommand('workbench.action.openWalkthrough');
+      await vscode.commands.executeCommand('workbench.action.openWalkthrough', place);
+    },
   });
 
-  const isSetUp = vscode.workspace.getConfiguration().get('onyxcode.onboarding.completed', false);
-  if (!isSetUp && !context.globalState.get('welcomed')) {
-    void context.globalState.update('welcomed', true);
-    void commands.execute('showWalkthrough');
+  /** Once Onyx has started or failed, so that the right step is open. */
+  async function welcome(): Promise<void> {
+    await projects.current.ready().catch(() => undefined);
+    await context.globalState.update('welcomed', true);
+    await commands.execute('showWalkthrough');
   }
+
+  const isSetUp = vscode.workspace.getConfiguration().get('onyxcode.onboarding.completed', false);
+  if (!isSetUp && !context.globalState.get('welcomed')) void welcome();
 }

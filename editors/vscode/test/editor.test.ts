@@ -1,0 +1,3 @@
+// Each file adds its scenarios, which run in this order.
+
+import './start';
