@@ -5,7 +5,6 @@ import json
 import os
 import queue
 import shutil
-import subprocess
 import sys
 import threading
 from contextlib import AsyncExitStack, ExitStack, closing
@@ -171,13 +170,3 @@ def launch(tmp_path, scripted_env):
 def thread(shared, scratch):
     scratch.write({"a.py": "x = 1\ny = 2\n"})
     return shared.open(scratch.root)
-
-
-@pytest.fixture
-def commit(scratch, program):
-    def run():
-        git = [program("git"), "-c", "user.name=T", "-c", "user.email=t@example.test"]
-        for command in (["init"], ["add", "."], ["commit", "-m", "Start"]):
-            subprocess.run([*git, *command], cwd=scratch.root, check=True, capture_output=True)
-
-    return run

@@ -52,7 +52,8 @@ def test_another_process_loads_a_session_with_its_history_and_mode(launch, scrat
     scratch.write({"a.py": "x = 1\n"})
     first = launch().open(scratch.root)
     first.call("set_session_mode", mode_id="plan")
-    first.send("Explain @a.py", replies=[["list_dir", {"path": "."}], "It sets x."])
+    calls = [["list_dir", {"path": "."}], ["read_file", {"path": "gone.py"}]]
+    first.send("Explain @a.py", replies=[*calls, ["todo", {"items": ["Test"]}], "It sets x."])
     unused = first.connection.open(scratch.root)
     first.connection.close()
 
@@ -60,6 +61,10 @@ def test_another_process_loads_a_session_with_its_history_and_mode(launch, scrat
     assert again.modes.current_mode_id == "plan"
     assert [c.content.text for c in again.updates("user_message_chunk")] == ["Explain @a.py"]
     assert (again.text, again.card("list_dir").status) == ("It sets x.", "completed")
+    for drawn in (first, again):
+        assert drawn.card("read_file").status == "failed"
+        assert drawn.card("Sent with").locations[0].path == str(scratch.root / "a.py")
+        assert drawn.updates("plan")[0].entries[0].content == "Test"
     again.send("/sessions")
     assert first.id in again.text
     assert unused.id not in again.text

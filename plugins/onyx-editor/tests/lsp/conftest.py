@@ -23,6 +23,7 @@ CAPABILITIES = {
     "workspace": {"applyEdit": True, "workspaceEdit": {"documentChanges": True}},
     "window": {"workDoneProgress": True, "showDocument": {"support": True}},
 }
+PANEL = {"experimental": {"onyx": {"chat": True, "events": True, "panel": True}}}
 
 
 class Failed(Exception):
@@ -40,7 +41,7 @@ def wait_until(condition, seconds=PATIENCE):
 
 
 class Editor:
-    Failed = Failed
+    Failed, PANEL = Failed, PANEL
 
     def __init__(self, root, reader, writer):
         self.root, self.texts, self.versions = root, {}, {}
@@ -86,6 +87,20 @@ class Editor:
     @property
     def messages(self):
         return "\n".join(params["message"] for params in self.said("window/showMessage"))
+
+    @property
+    def state(self):
+        """As it was last pushed."""
+        return next(reversed(self.said("onyx/didChangeState")), {})
+
+    def events(self, kind):
+        return [event for event in self.said("onyx/event") if event["type"] == kind]
+
+    def send(self, text, *attachments):
+        self.ask("onyx/chat", {"text": text, "attachments": attachments})
+
+    def job(self, *words):
+        return self.ask("onyx/run", {"words": words})
 
     def uri(self, name):
         return (self.root / name).as_uri()
@@ -203,6 +218,18 @@ def serve(scratch, monkeypatch):
 
     with ExitStack() as closing:
         yield start
+
+
+@pytest.fixture
+def panel(serve):
+    """An editor that draws everything itself, as VS Code does."""
+
+    def start(*plugins, installed=("chat", "agent"), **options):
+        editor = serve(*plugins, installed=installed, capabilities=PANEL, **options)
+        editor.ask("onyx/state")
+        return editor
+
+    return start
 
 
 @pytest.fixture

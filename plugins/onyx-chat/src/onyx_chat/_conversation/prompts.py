@@ -40,6 +40,7 @@ def draft(
             files = [*focus.selected(open_file, turn.workspace), *files, *([item] if item else [])]
         except OnyxError as error:
             onyx.get(Notices).give_once(turn.host, f"The open file was not sent. {error}")
+            open_file = None
     # A model that was never taught tools would call them in place of a plain answer.
     tools = onyx.tools(viewing) if model.has_tool_template or turn.mode else []
     prompt = Prompt(

@@ -84,9 +84,8 @@ class Agent:
         self, cwd: str, session_id: str, mcp_servers: Servers = None, **_: Any
     ) -> schema.LoadSessionResponse:
         session = await self._open(cwd, session_id, mcp_servers)
-        said = await _working(session.project, session.chat.conversation.transcript)
-        for update in [*cards.replayed(said), _commands(session)]:
-            await self._editor.client.session_update(session.id, cast("Any", update))
+        await _working(session.project, session.replay)
+        await self._editor.client.session_update(session.id, _commands(session))
         return schema.LoadSessionResponse(modes=_modes(session))
 
     async def resume_session(

@@ -3,15 +3,16 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from acp import schema
 
-from onyx_editor._acp.images import ImageGuard, defused
-from onyx_kernel import Effect, Message, Tool, ToolCall, fenced, printable
+from onyx_chat import events
+from onyx_editor._acp.images import defused
+from onyx_kernel import Effect, Tool, ToolCall, fenced, printable
 
 Kind = Literal["read", "edit", "search", "execute", "fetch", "think", "other"]
 
@@ -101,18 +102,15 @@ def question(plain: str) -> schema.ToolCallStart:
     return card(asking, "other", content=None if title(asking) == plain else [note(plain)])
 
 
-def replayed(transcript: Iterable[Message]) -> Iterator[object]:
-    """A saved conversation, as the updates that draw it again."""
-    for message in transcript:
-        if message.answers:
-            result = {"status": "completed", "content": [note(message.text)]}
-            yield card_of(message.answers).model_copy(update=result)
-        elif message.role == "user":
-            yield schema.UserMessageChunk(content=text(message.text))
-        elif message.text:
-            guard = ImageGuard()
-            shown = guard.feed(text(message.text).text) + guard.flush()
-            yield schema.AgentMessageChunk(content=text(shown))
+def sources(items: Sequence[events.Source], root: Path) -> schema.ToolCallStart:
+    places = [
+        schema.ToolCallLocation(path=_encodable(str(root / s.path)), line=s.lines and s.lines[0])
+        for s in items
+        if s.path
+    ]
+    listed = note("\n".join(item.label for item in items))
+    shown = card("Sent with the question", "read", content=[listed], locations=places)
+    return shown.model_copy(update={"status": "completed"})
 
 
 def _kind_of(tool: Tool | None) -> Kind:

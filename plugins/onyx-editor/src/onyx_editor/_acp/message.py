@@ -11,10 +11,9 @@ from urllib.request import url2pathname
 from acp import schema
 from attrs import define, field
 
+from onyx_editor._attachments import ATTACHED, without_hidden_patches
 from onyx_kernel import Context, Excerpt, Onyx, OnyxError, Turn, plain
 
-_ATTACHED = 100
-_PATCH = re.compile(r'diff --git "?a/(.+?)"? "?b/(.+?)"?$', re.MULTILINE)
 _LINES = re.compile(r"L(\d{1,9})(?:[:-]L?\d+)?")
 
 
@@ -55,7 +54,7 @@ class Message:
         )
         self.attachments.append(
             Context(
-                name or "Attached", "[An image.]", priority=_ATTACHED, excerpts=excerpts, image=url
+                name or "Attached", "[An image.]", priority=ATTACHED, excerpts=excerpts, image=url
             )
         )
 
@@ -72,7 +71,8 @@ class Message:
 
     def _embed(self, uri: str, text: str) -> str:
         if (name := self._located(uri)) is None:
-            self.attachments.append(self._without_hidden_patches(uri, text))
+            workspace, host = self._onyx.workspace, self._turn.host
+            self.attachments.append(without_hidden_patches(uri, text, workspace, host))
             return uri
         workspace = self._turn.workspace
         if (workspace.root / name).is_dir():
@@ -86,25 +86,8 @@ class Message:
         selection = _LINES.fullmatch(urlsplit(uri).fragment)
         first = int(selection[1]) if selection else 1
         source = f"{name}, lines {first}-{first + max(len(text.splitlines()) - 1, 0)}"
-        self.attachments.append(Context(source, text, priority=_ATTACHED, excerpts=(excerpt,)))
+        self.attachments.append(Context(source, text, priority=ATTACHED, excerpts=(excerpt,)))
         return self._mention(name) if selection and workspace.is_file(name) else name
-
-    def _without_hidden_patches(self, uri: str, text: str) -> Context:
-        """Editors attach a repository's diff with no path, and know nothing of what is hidden."""
-        kept, named = [], list[str]()
-        for part in re.split(r"^(?=diff --git )", plain(text), flags=re.MULTILINE):
-            header = _PATCH.match(part)
-            paths = [*map(_unquoted, header.groups())] if header else []
-            is_unclear = part.startswith("diff --git ") and not header
-            if is_unclear or not all(map(self._onyx.workspace.is_visible, paths)):
-                self._turn.host.notify(
-                    "A hidden file's changes were left out of the attached diff."
-                )
-            else:
-                kept.append(part)
-                named += paths
-        excerpts = tuple(map(Excerpt, dict.fromkeys(named)))
-        return Context(uri, "".join(kept), priority=_ATTACHED, excerpts=excerpts)
 
     def _located(self, uri: str) -> str | None:
         path = _path_of(uri)
@@ -129,10 +112,3 @@ def _path_of(uri: str) -> str | None:
     if parts.scheme == "zed":  # It names a selection's or a symbol's file in the query.
         return next(iter(parse_qs(parts.query).get("path", ())), None)
     return uri.partition("#L")[0] if not parts.scheme or os.path.isabs(uri) else None
-
-
-def _unquoted(path: str) -> str:
-    """git writes other bytes than ASCII as C does."""
-    return os.fsdecode(
-        os.fsencode(path).decode("unicode_escape", "replace").encode("latin-1", "replace")
-    )

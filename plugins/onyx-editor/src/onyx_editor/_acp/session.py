@@ -85,6 +85,9 @@ class Session:
         self.chat.conversation.choose_mode(mode, worktree=mode == "auto")
         self.mode = mode
 
+    def replay(self) -> None:
+        Thread(self.editor, self.chat, self.buffers).replay()
+
     def show_mode(self) -> None:
         if (mode := self.chat.mode) and mode != self.mode:
             self.mode = mode

@@ -67,6 +67,16 @@ class Thread:
             self._show(event)
         return None
 
+    def replay(self) -> None:
+        """The saved turns. In a live one the editor draws the user's own words."""
+        for event in self._chat.conversation.replay():
+            match event:
+                case events.TurnStarted(question=text) | events.Steered(text):
+                    self._editor.tell(schema.UserMessageChunk(content=cards.text(text)))
+                    self._gap = ""
+                case _:
+                    self.draw(event)
+
     def decide(self, card: schema.ToolCallStart, options: dict[str, Stance]) -> str | None:
         """The protocol's one kind of question is about a tool call, so others get a card too."""
         self._editor.tell(card)
@@ -97,6 +107,8 @@ class Thread:
                 self._editor.tell(
                     schema.AgentThoughtChunk(content=cards.text(defused(text.replace("\r", ""))))
                 )
+            case events.Sources(items):
+                self._editor.tell(cards.sources(items, self._chat.workspace.root))
             case events.Notice(text):
                 self._say(cards.quoted(text))
             case events.Result(text, syntax):

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from onyx_chat import Chat, Focus
+from onyx_editor._attachments import ATTACHED, without_hidden_patches
 from onyx_editor._lsp.buffers import name_in
 from onyx_editor._lsp.protocol import Attachment
 from onyx_kernel import Context, Excerpt
-
-ATTACHED = 100
 
 
 def name_of(chat: Chat, uri: str | None) -> str | None:
@@ -36,11 +37,10 @@ def contexts_of(chat: Chat, attachments: Sequence[Attachment]) -> list[Context]:
         chat.onyx.host.notify(
             f"@problems leaves out {left_out} file(s) that are hidden or outside the project."
         )
-    contexts = [
-        Context("@terminal", item.text or "", priority=ATTACHED, keep_end=True)
-        for item in attachments
-        if item.kind == "terminal"
-    ]
+    contexts = []
+    for text in (item.text or "" for item in attachments if item.kind == "terminal"):
+        output = without_hidden_patches("@terminal", text, chat.workspace, chat.onyx.host)
+        contexts.append(evolve(output, keep_end=True))
     if reported:
         text = "\n".join(text for _, text in visible) or "[None.]"
         excerpts = tuple(Excerpt(chat.workspace.locate(name)) for name, _ in visible)

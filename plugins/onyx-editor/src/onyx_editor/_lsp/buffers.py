@@ -42,6 +42,10 @@ class _Awaited:
     seen: threading.Event = field(factory=threading.Event)
 
 
+class _Work(threading.local):
+    cancellation = Cancellation()
+
+
 class Buffers:
     """Only files of the project are held. The reading thread changes them, and any may read."""
 
@@ -51,8 +55,8 @@ class Buffers:
         self._deleted: set[Path] = set()
         self._awaited: _Awaited | None = None
         self._writing = threading.Lock()
-        self.cancellation = Cancellation()
-        """Ends a wait for the editor to take an edit."""
+        self.work = _Work()
+        """Each thread's own `cancellation` ends its wait for the editor to take an edit."""
         self.diagnostics = Diagnostics()
 
     def get(self, uri: str) -> Snapshot | None:
@@ -140,7 +144,7 @@ class Buffers:
 
     def _apply(self, snapshot: Snapshot, start: int, end: int, new: str) -> None:
         params = types.ApplyWorkspaceEditParams(self.edit(snapshot, start, end, new), "Onyx")
-        answer = self._client.ask(types.WORKSPACE_APPLY_EDIT, params, self.cancellation)
+        answer = self._client.ask(types.WORKSPACE_APPLY_EDIT, params, self.work.cancellation)
         if not getattr(answer, "applied", False):
             reason = getattr(answer, "failureReason", None) or "it gave no reason"
             raise OnyxError(f"The editor refused the edit to {snapshot.name}: {reason}.")

@@ -19,7 +19,7 @@ from onyx_editor._lsp.state import Tracker
 from onyx_editor._lsp.views import View, view_for
 from onyx_editor._lsp.wire import failure
 from onyx_editor._lsp.worker import Worker, in_thread
-from onyx_kernel import Cancellation, Cancelled, Onyx, OnyxError, printable
+from onyx_kernel import Cancelled, Onyx, OnyxError, printable
 
 Work = Callable[[View], object]
 
@@ -97,12 +97,16 @@ class Commands:
         """If the work fails before the session holds what was `typed`, the client gets it back."""
         self._unfinished.append(view := view_for(self._screen))
         progress, is_whole = _Progress(), False
+        done = self._worker.run(lambda: self._do(work, view, progress))
         try:
-            await self._worker.run(lambda: self._do(work, view, progress))
+            await asyncio.shield(done)
             view.cancellation.check()  # A reply that is stopped ends without an error.
             is_whole = True
         except asyncio.CancelledError:
             view.cancellation.cancel()
+            if progress.conversation:  # It has begun, and the state is final only when it ends.
+                await asyncio.gather(done, return_exceptions=True)
+            done.cancel()
             raise
         except Cancelled:
             view.draw(stopped := events.Notice("Stopped."))
@@ -159,7 +163,7 @@ class Commands:
         view.cancellation.check()
         self.open()
         self.state.began()
-        self._view, self._buffers.cancellation = view, view.cancellation
+        self._view, self._buffers.work.cancellation = view, view.cancellation
         progress.conversation = conversation = self.chat.conversation
         turns, before = set(self.state.outline().turns), self._diff()
         try:
@@ -167,7 +171,7 @@ class Commands:
             if (after := self._diff()) != before:
                 view.output("changes", after, "diff")
         finally:
-            self._view, self._focus, self._buffers.cancellation = None, None, Cancellation()
+            self._view = self._focus = None
             is_same = self.chat.conversation is conversation
             progress.is_saved = is_same and not turns.issuperset(self.state.outline().turns)
 

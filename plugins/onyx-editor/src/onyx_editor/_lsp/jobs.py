@@ -51,6 +51,7 @@ class Jobs:
             # A chat of its own on the same session, so that its events are told apart.
             conversation = Conversation(self._onyx)
             conversation.id = self._commands.chat.conversation.id
+            self._buffers.work.cancellation = view.cancellation
             try:
                 work(Chat(self._onyx, conversation, on_event=record, documents=self._buffers), view)
             finally:

@@ -21,7 +21,7 @@ def summary(root: Path, change: Change) -> ChangeSummary:
 def detail(chat: Chat, path: str) -> ChangeDetail | None:
     if not (change := _of(chat, path)):
         return None
-    return ChangeDetail(change.path, version_of(change), change.old, change.new, [*_hunks(change)])
+    return ChangeDetail(change.path, version_of(change), change.old, change.new, [*hunks(change)])
 
 
 def settle(chat: Chat, asked: Settlement) -> None:
@@ -42,7 +42,7 @@ def _of(chat: Chat, path: str) -> Change | None:
     return next((change for change in found if change.path == chat.workspace.locate(path)), None)
 
 
-def _hunks(change: Change) -> Iterator[Hunk]:
+def hunks(change: Change) -> Iterator[Hunk]:
     shift = 0
     for number, hunk in enumerate(change.hunks, 1):
         edits = []

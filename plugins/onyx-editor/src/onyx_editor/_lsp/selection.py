@@ -5,7 +5,7 @@ import os
 from attrs import frozen
 from lsprotocol.types import Range
 
-from onyx_editor._lsp.attachments import ATTACHED
+from onyx_editor._attachments import ATTACHED
 from onyx_editor._lsp.buffers import Snapshot
 from onyx_kernel import Context, Excerpt, Onyx
 

@@ -125,42 +125,43 @@ class Tracker:
 
     def _state(self) -> State:
         """A part that cannot be read, as while a settings file is half edited, is left empty."""
-        faults: list[str] = []
-
-        def read(part: Callable[[], T], otherwise: T) -> T:
-            try:
-                return part()
-            except Exception as error:
-                faults.append(printable(describe(error)))
-                return otherwise
-
         chat, onyx, outline = self._chat, self._chat.onyx, self.outline()
-        checkout, modes = onyx.workspace.root, read(lambda: onyx.find(Modes), None)
-        faults.clear()
-        read(lambda: onyx.workspace.locate("."), "")
-        blocked = next(iter(faults), None)
-        root = read(lambda: chat.workspace.root, checkout)
-        branch = read(lambda: modes and modes.branch(chat.conversation.id), None)
-        changes = read(lambda: chat.changes.list() if chat.is_enabled else [], [])
+        checkout, modes = onyx.workspace.root, _read(lambda: onyx.find(Modes), None)
+        root = _read(lambda: chat.workspace.root, checkout)
+        branch = _read(lambda: modes and modes.branch(chat.conversation.id), None)
+        changes = _read(lambda: chat.changes.list() if chat.is_enabled else [], [])
         self._pending = {root / change.path for change in changes}
-        model, use = read(lambda: onyx.known_model("chat"), None), outline.context
+        model, use = _read(lambda: onyx.known_model("chat"), None), outline.context
         return State(
             root=root.as_uri(),
             checkout=checkout.as_uri(),
-            trusted=read(lambda: onyx.workspace.trust.granted, False),
+            trusted=_read(lambda: onyx.workspace.trust.granted, False),
             session=chat.conversation.id,
             title=printable(outline.title),
             revision=self._revision,
             busy=self._is_busy(),
-            mode=read(lambda: chat.mode, None),
+            mode=_read(lambda: chat.mode, None),
             modes=[protocol.Mode(*mode) for mode in MODES.items()] if modes else [],
             model=printable(model.name) if model else None,
             context=use and protocol.ContextUse(use.model, use.tokens, use.window),
             worktree=protocol.Worktree(root.name, branch, str(root)) if branch else None,
             changes=[review.summary(root, change) for change in changes],
-            pills=read(self.pills, []),
-            blocked=blocked,
+            pills=_read(self.pills, []),
+            blocked=self._blocked(),
         )
+
+    def _blocked(self) -> str | None:
+        try:
+            self._chat.onyx.workspace.locate(".")
+        except Exception as error:
+            return printable(describe(error))
+        return None
+
+
+def _read(part: Callable[[], T], otherwise: T) -> T:
+    with suppress(Exception):
+        return part()
+    return otherwise
 
 
 def saved_sessions(chat: Chat) -> list[protocol.SavedSession]:

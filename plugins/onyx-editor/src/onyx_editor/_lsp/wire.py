@@ -22,7 +22,7 @@ REQUEST_CANCELLED, REQUEST_FAILED = -32800, -32803
 
 
 def _message(*, is_request: bool) -> type:
-    """Its `params` stay as they came, so that `Client.serve` can say what is wrong with them."""
+    """Its `params` stay as they came, so that `Client.answer` can say what is wrong with them."""
     fields = {"method": field(type=str), "jsonrpc": field(type=str)}
     fields |= {"id": field(type=cast("type", Any))} if is_request else {}
     return make_class("Message", {**fields, "params": field(default=None)})
