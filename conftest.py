@@ -12,7 +12,7 @@ from hypothesis import settings
 from onyx_kernel import Onyx
 from onyx_kernel.testing import Scratch
 
-pytest_plugins = ["island"]
+pytest_plugins = ["installation", "island"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -24,7 +24,7 @@ Promise = tuple[str, str]
 
 _ROOT = Path(__file__).parent.parent
 SNAPSHOT = _ROOT / "tests" / "public_interface.json"
-_OPTIONAL_PARTS = ("hub", "replies", "syntax", "testing", "vault")
+_OPTIONAL_PARTS = ("hub", "installer", "prerequisites", "replies", "syntax", "testing", "vault")
 _MODULES = ["onyx_chat.events", *(f"onyx_kernel.{name}" for name in _OPTIONAL_PARTS)]
 _SHOWN_WHOLE = ("onyx_chat.events.", "onyx_kernel.")
 _PRIVATE_FROM_HERE = "# The rest is for this package alone."

@@ -1,33 +1,21 @@
 """Each package, built and installed by plain pip outside the checkout, with only what it declares.
 
-pip is given no index. Other people's packages are linked in from this environment, so nothing is
-downloaded or compiled, and an Onyx package that a command fails to name is an error.
+pip is given no index, so an Onyx package that a command fails to name is an error.
 """
 
 import ast
-import json
-import os
 import re
 import shutil
 import subprocess
 import sys
-import tomllib
-import venv
-from importlib.metadata import distribution, packages_distributions
-from pathlib import Path
+from importlib.metadata import packages_distributions
 from zipfile import ZipFile
 
 import pytest
-from hatchling.builders.wheel import WheelBuilder
+from installation import FOLDERS, PROJECTS, ROOT, Installation, copy_sources, needed, sources
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-ROOT = Path(__file__).parent.parent
-FOLDERS = {"onyx-kernel": ROOT} | {path.name: path for path in sorted(ROOT.glob("plugins/onyx-*"))}
-PROJECTS = {
-    name: tomllib.loads((folder / "pyproject.toml").read_text())["project"]
-    for name, folder in FOLDERS.items()
-}
 SMALLEST = ["onyx-kernel", "onyx-chat", "onyx-external"]
 # One is a program, and the other needs the `server` extra.
 NOT_IMPORTED = {"onyx_kernel.__main__", "onyx_license._issuer.web"}
@@ -48,67 +36,6 @@ TRIALS = {
     "onyx-sandbox": ("doctor", "sandbox"),
     "onyx-zeta": ("next-edit new.py:1:10 --before old.py", "+total()"),
 }
-
-
-def needed(name):
-    """The package and all that it requires, directly or not."""
-    found, waiting = set(), [(name, "")]
-    while waiting:
-        name, extra = wanted = waiting.pop()
-        if wanted in found:
-            continue
-        found.add(wanted)
-        if project := PROJECTS.get(name):
-            lines = project["optional-dependencies"][extra] if extra else project["dependencies"]
-        else:
-            lines = distribution(name).requires or []
-        for other in map(Requirement, lines):
-            if not other.marker or other.marker.evaluate({"extra": extra}):
-                waiting += [(canonicalize_name(other.name), e) for e in ("", *other.extras)]
-    return {name for name, _ in found}
-
-
-def sources(name):
-    files = (FOLDERS[name] / "src").rglob("*")
-    return [path for path in files if path.is_file() and "__pycache__" not in path.parts]
-
-
-class Installation:
-    def __init__(self, scratch, packages):
-        self.project, self.folder = scratch.root, scratch.root.parent / "venv"
-        venv.create(self.folder, symlinks=True)
-        (site,) = self.folder.glob("lib/*/site-packages")
-        for other in map(distribution, packages - set(FOLDERS)):
-            for top in {file.parts[0] for file in other.files} - {"..", "__pycache__"}:
-                if not (site / top).exists():
-                    (site / top).symlink_to(other.locate_file(top))
-
-    def pip(self, *arguments):
-        pip = [sys.executable, "-m", "pip", "--isolated", "--python", self.folder, "install"]
-        self._finish(*pip, "--no-index", "--no-build-isolation", "--no-compile", *arguments)
-
-    def run(self, program, *arguments, status=0):
-        return self._finish(self.folder / "bin" / program, *arguments, status=status)
-
-    def plugins(self):
-        return {plugin["name"] for plugin in json.loads(self.run("onyx", "plugins", "--json"))}
-
-    def _finish(self, *argv, status=0):
-        env = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-        ran = subprocess.run(
-            argv, cwd=self.project, env=env, input="", capture_output=True, text=True
-        )
-        assert ran.returncode == status, ran.stdout + ran.stderr
-        return ran.stdout + ran.stderr
-
-
-@pytest.fixture(scope="module")
-def wheels(tmp_path_factory):
-    built = str(tmp_path_factory.mktemp("wheels"))
-    return {
-        name: next(WheelBuilder(str(folder)).build(directory=built, versions=["standard"]))
-        for name, folder in FOLDERS.items()
-    }
 
 
 @each_package
@@ -139,6 +66,14 @@ def test_a_package_declares_exactly_what_it_imports():
             assert re.match("onyx-sandbox|tree-sitter-|nbformat", unused), name
 
 
+def test_siblings_are_required_at_a_version_that_no_public_index_can_hold():
+    (version,) = {project["version"] for project in PROJECTS.values()}
+    assert "+" in version
+    for project in PROJECTS.values():
+        for other in map(Requirement, project["dependencies"]):
+            assert other.name not in PROJECTS or other.specifier == f"=={version}"
+
+
 @each_package
 def test_a_package_works_with_only_its_declared_dependencies(scratch, wheels, name):
     packages = needed(name)
@@ -159,11 +94,7 @@ def test_a_package_works_with_only_its_declared_dependencies(scratch, wheels, na
 @pytest.mark.parametrize("route", ["path", "git"])
 def test_the_smallest_set_installs_from_its_sources(scratch, tmp_path, program, route):
     clone = tmp_path / "clone"
-    for name in SMALLEST:
-        extras = [FOLDERS[name] / file for file in ("pyproject.toml", "README.md", "LICENSE")]
-        for file in [*sources(name), *extras]:
-            (clone / file.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(file, clone / file.relative_to(ROOT))
+    copy_sources(SMALLEST, clone)
     places = [FOLDERS[name].relative_to(ROOT) for name in SMALLEST]
     if route == "git":
         git = [program("git"), "-C", clone, "-c", "user.name=A", "-c", "user.email=a@example.com"]
@@ -178,7 +109,7 @@ def test_the_smallest_set_installs_from_its_sources(scratch, tmp_path, program, 
     installation.pip(*named)
     shutil.rmtree(clone)
     assert installation.plugins() == {"onyx-chat", "onyx-external"}
-    assert "needs the plugin onyx-rag" in installation.run("onyx", "index", status=1)
+    assert "`onyx plugins install onyx-rag`" in installation.run("onyx", "index", status=1)
 
 
 def test_no_documented_command_asks_an_index_for_an_onyx_package():

@@ -1,12 +1,13 @@
 """The kernel. Its interface is these names, and those of its optional, public modules."""
 
 from onyx_kernel._asyncio import in_thread
+from onyx_kernel._cli.help import command_list
 from onyx_kernel._cli.terminal import Terminal, printable
 from onyx_kernel._doors.children import Finished
 from onyx_kernel._doors.completion import RawReply
 from onyx_kernel._doors.generation import Reply
 from onyx_kernel._egress import Confinement, Connection, Launch
-from onyx_kernel._errors import Cancelled, NoModel, OnyxError, Refused
+from onyx_kernel._errors import Cancelled, MissingPlugin, NoModel, OnyxError, Refused
 from onyx_kernel._excerpt import Excerpt
 from onyx_kernel._host import Host
 from onyx_kernel._onyx import Onyx, ask
@@ -72,6 +73,7 @@ __all__ = [
     "McpServer",
     "McpServers",
     "Message",
+    "MissingPlugin",
     "Model",
     "ModelServers",
     "NoModel",
@@ -111,6 +113,7 @@ __all__ = [
     "Verdict",
     "Workspace",
     "ask",
+    "command_list",
     "decode",
     "fenced",
     "glob_matcher",

@@ -9,6 +9,13 @@ class OnyxError(Exception):
     exit_code = 1
 
 
+class MissingPlugin(OnyxError):
+    """`what` needs `plugin`, which is missing or disabled. The message says what to run."""
+
+    def __init__(self, what: str, plugin: str) -> None:
+        super().__init__(f"{what} needs the plugin {plugin}. Run `onyx plugins install {plugin}`.")
+
+
 class Refused(OnyxError):
     """A policy said no: a guard, a hidden file or the kill switch. The exit code is 3."""
 

@@ -85,16 +85,23 @@ def _check_names(names: Collection[str], installed: list[Plugin]) -> None:
 
 
 def _import(point: EntryPoint, requirements: list[str]) -> object:
-    if limits := list(filter(_LIMITS_THE_KERNEL.match, requirements)):
+    limits = list(filter(_LIMITS_THE_KERNEL.match, requirements))
+    # An exact match is the usual case, and is seen without the slow import of `packaging`.
+    if not all(limit.endswith(f"=={_kernel_version()}") for limit in limits):
         _check_kernel(limits)
     return point.load()
+
+
+@cache
+def _kernel_version() -> str:
+    return version(KERNEL)
 
 
 def _check_kernel(requirements: list[str]) -> None:
     """An installer checks only once: the kernel may have been replaced since."""
     from packaging.requirements import Requirement
 
-    present = version(KERNEL)
+    present = _kernel_version()
     for needed in map(Requirement, requirements):
         applies = _short(needed.name) == _short(KERNEL) and (
             needed.marker is None or needed.marker.evaluate({"extra": ""})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import sys
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
@@ -63,4 +64,6 @@ def _copied(command: click.Command) -> click.Command:
     twin.params = list(command.params)
     if isinstance(twin, click.Group):
         twin.commands = {name: _copied(below) for name, below in twin.commands.items()}
+        for below in twin.commands.values():  # click wraps a short help, but cuts a long one.
+            below.short_help = below.get_short_help_str(sys.maxsize)
     return twin

@@ -31,7 +31,16 @@ def test_a_failure_is_a_message_and_an_exit_code(scratch, plugin, raising, error
         ("-s novalue status", 2, "KEY=VALUE"),
         ("-s onyx.privacy.workspaceAiDisabled=yes status", 2, "true or false"),
         ("-C no-such-folder status", 2, "does not exist"),
-        ("index", 1, "needs the plugin onyx-rag"),
+        ("index", 1, "needs the plugin onyx-rag. Run `onyx plugins install onyx-rag`."),
+        ("config set onyxcode.agent.mode plan", 1, "`onyx plugins install onyx-agent`"),
+        ("config unset onyxcode.ai.backnd", 1, "nearest is onyxcode.ai.backend"),
+        ("plugins install onyx-agnet", 1, "Did you mean onyx-agent?"),
+        ("plugins install requests", 1, "not one of Onyx's plugins"),
+        ("plugins install -- --index-url=x", 1, "not one of Onyx's plugins"),
+        ("plugins uninstall kernel", 1, "not an installed plugin"),
+        ("plugins uninstall onyx-sandbox", 1, "uninstall onyx-sandbox onyx-agent onyx-airgap`"),
+        ("plan", 2, "works only in a chat. In a shell, use `onyx ask --mode plan`"),
+        ("/status", 2, "leave out the slash"),
         ("config get onyxcode.ai.backnd", 1, "nearest is onyxcode.ai.backend"),
         ("config set onyxcode.ai.backend 3", 1, "must be a string"),
         ("config set --workspace onyx.plugins.disabled []", 3, "cannot set"),
@@ -51,6 +60,37 @@ def test_help_describes_the_folder_given_wherever_the_option_stands(scratch, plu
     result = scratch.run(*arguments, plugins=[named])
     assert result.exit_code == 0
     assert "elsewhere" in result.stdout
+
+
+def test_help_is_grouped_and_cuts_no_description(scratch, plugin):
+    about = "Do " + "very " * 30 + "much."
+    group = click.Group("mine", [click.Command("inner", help=about)], help=about)
+    mine = plugin(register_commands=lambda: [group, click.Command("chat", help="Talk.")])
+    top, inner = (scratch.run(*words, "--help", plugins=[mine]).stdout for words in ([], ["mine"]))
+    assert top.index("Main jobs:\n  chat") < top.index("Setup:") < top.index("Other commands:")
+    assert about in " ".join(top.split())
+    assert about in " ".join(inner.split())
+
+
+@pytest.mark.parametrize(("layer", "flags"), [("user", []), ("project", ["--workspace"])])
+@pytest.mark.parametrize("key", ["onyxcode.ai.backend", "onyx.privacy.airGap", "onyx.misspelt"])
+def test_unset_removes_even_a_key_that_is_unknown_or_blocks(scratch, configure, layer, flags, key):
+    path = configure(layer, f'{{\n  // Mine\n  "a": 1,\n  "{key}": "x"\n}}'.encode())
+    assert scratch.run("config", "unset", *flags, key.upper()).exit_code == 0
+    assert path.read_text() == '{\n  // Mine\n  "a": 1\n}'
+
+
+def test_unset_says_which_value_is_left_and_creates_no_file(scratch, configure):
+    path = configure("user", {"onyxcode.ai.backend": "x"})
+    result = scratch.run("config", "unset", "--workspace", "onyxcode.ai.backend")
+    assert f'The value in use is "x", from: {path}' in result.stderr
+    assert list(scratch.root.iterdir()) == []
+
+
+def test_output_is_utf8_whatever_the_code_page(onyx_process):
+    env = {"PYTHONIOENCODING": "cp1252"}
+    ran = onyx_process("plugins", "install", "→", env=env, encoding="utf-8")
+    assert "onyx: → is not" in ran.stderr
 
 
 def test_the_version_needs_no_settings(scratch, configure):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onyx_kernel._settings.jsonc import parse_jsonc as parse
-from onyx_kernel._settings.jsonc import with_value
+from onyx_kernel._settings.jsonc import with_value, without
 
 awkward = st.text("a,:{}[]/*\"'\\ é", max_size=6)
 keys = st.sampled_from(["onyx.a", "onyx.b", "http://c", "d"])
@@ -49,6 +49,26 @@ def test_an_edit_changes_one_value_and_keeps_every_comment(text, key, value):
 )
 def test_an_edit_keeps_the_files_own_style(before, after):
     assert with_value(before, "k", 2) == after
+
+
+@given(files(), keys)
+def test_a_removal_drops_one_key_and_keeps_every_comment(text, key):
+    edited = without(text, key)
+    assert json5.loads(edited) == {k: v for k, v in parse(text).items() if k != key}
+    assert edited.count("NOTE") == text.count("NOTE")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", ""),
+        ('{"a": {"b": 1, "c": 2}}', '{"a": {"c": 2}}'),
+        ('{"a": {"B": 1}, "a.b": 2, "c": 3}', '{"c": 3}'),
+        ('{\r\n  "c": 1, // One\r\n  "a.b": [\r\n    2\r\n  ]\r\n}', '{\r\n  "c": 1 // One\r\n}'),
+    ],
+)
+def test_a_removal_finds_a_nested_key_and_leaves_no_gap(before, after):
+    assert without(before, "a.b") == after
 
 
 @given(files())

@@ -55,7 +55,9 @@ def _plugins(onyx: Onyx) -> Iterator[Check]:
     if names := [plugin.name for plugin in onyx.plugins if not (plugin.disabled or plugin.error)]:
         yield Check("plugins", "ok", ", ".join(names))
     else:
-        yield Check("plugins", "warning", "None is at work.", "Install one, such as onyx-chat.")
+        yield Check(
+            "plugins", "warning", "None is loaded.", "Run `onyx plugins install onyx-chat`."
+        )
     for plugin in onyx.plugins:
         if plugin.error:
             yield Check(

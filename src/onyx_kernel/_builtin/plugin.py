@@ -23,7 +23,7 @@ def _complete_key(context: click.Context, _: object, typed: str) -> list[str]:
 @_as_json
 @click.pass_obj
 def plugins(onyx: Onyx, as_json: bool) -> None:
-    """List the plugins and their hooks, or start a new one."""
+    """List, install, uninstall or create plugins."""
     if click.get_current_context().invoked_subcommand:
         return
     if as_json:
@@ -41,6 +41,41 @@ def plugins(onyx: Onyx, as_json: bool) -> None:
         )
 
 
+def _complete_plugin(context: click.Context, _: object, typed: str) -> list[str]:
+    return [name for name in catalog.PLUGINS if name.startswith(typed)]
+
+
+_plugin_names = click.argument(
+    "names", metavar="NAME...", nargs=-1, required=True, shell_complete=_complete_plugin
+)
+
+
+@plugins.command("install")
+@_plugin_names
+@click.option("-e", "--editable", is_flag=True, help="Use a folder in place, to develop it.")
+@click.option("--reinstall", is_flag=True, help="Install it afresh, even if it is there.")
+@click.pass_obj
+def install_plugins(onyx: Onyx, names: tuple[str, ...], editable: bool, reinstall: bool) -> None:
+    """Install plugins, with all that they need.
+
+    NAME is one of Onyx's own, such as onyx-agent, which comes from where Onyx was installed from.
+    Or it is the path of a plugin's folder or wheel.
+    """
+    from onyx_kernel._builtin.packages import install
+
+    install(onyx, names, editable=editable, reinstall=reinstall)
+
+
+@plugins.command("uninstall")
+@_plugin_names
+@click.pass_obj
+def uninstall_plugins(onyx: Onyx, names: tuple[str, ...]) -> None:
+    """Remove plugins. Their settings and data are kept."""
+    from onyx_kernel._builtin.packages import uninstall
+
+    uninstall(onyx, names)
+
+
 @plugins.command("new")
 @click.argument("name")
 @click.pass_obj
@@ -52,7 +87,7 @@ def new_plugin(onyx: Onyx, name: str) -> None:
     onyx.host.show(str(folder))
     quoted = shlex.quote(str(folder))
     onyx.host.notify(
-        f"Test it:     pytest {quoted}\nInstall it:  pip install --no-deps --editable {quoted}"
+        f"Test it:     pytest {quoted}\nInstall it:  onyx plugins install --editable {quoted}"
     )
 
 
@@ -107,6 +142,20 @@ def set_setting(onyx: Onyx, key: str, value: str, workspace: bool) -> None:
     origin = onyx.settings.lookup(key).origin
     outranked = "" if origin == str(path) else f" The value in use still comes from: {origin}."
     onyx.host.notify(f"Saved in {path}.{outranked}")
+
+
+@config.command("unset")
+@click.argument("key", shell_complete=_complete_key)
+@click.option("--workspace", is_flag=True, help="Edit the project's .onyx/settings.json.")
+@click.pass_obj
+def unset_setting(onyx: Onyx, key: str, workspace: bool) -> None:
+    """Remove a saved setting, so that the default applies again."""
+    path = onyx.settings.remove(key, workspace=workspace)
+    onyx.host.notify(f"{key} is no longer set in {path}.")
+    for entry in onyx.settings.values():
+        if entry.key.lower() == key.lower():
+            value = json.dumps(entry.value, default=str)
+            onyx.host.notify(f"The value in use is {value}, from: {entry.origin}.")
 
 
 @config.command("list")

@@ -69,7 +69,7 @@ def create(parent: Path, typed: str) -> Path:
         raise OnyxError(f"{folder} exists already. Choose another name.")
     if keyword.iskeyword(module) or find_spec(module):
         raise OnyxError(f"Python already has something called {module}. Choose another name.")
-    words = {"name": name, "module": module, "kernel": version("onyx-kernel")}
+    words = {"name": name, "module": module, "kernel": version("onyx-kernel").partition("+")[0]}
     try:
         for pattern, text in _FILES.items():
             path = folder / Template(pattern).substitute(words)

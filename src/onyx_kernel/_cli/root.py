@@ -1,6 +1,7 @@
 """The `onyx` command: builds the kernel, finds the subcommand, and turns errors into exit codes."""
 
 import errno
+import io
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -10,9 +11,11 @@ from typing import Any
 
 import click
 
+from onyx_kernel._builtin import catalog
 from onyx_kernel._builtin.plugin import doctor
+from onyx_kernel._cli.help import write_commands
 from onyx_kernel._cli.terminal import Terminal, _attended
-from onyx_kernel._errors import Cancelled, OnyxError, describe
+from onyx_kernel._errors import Cancelled, MissingPlugin, OnyxError, describe
 from onyx_kernel._host import Host
 from onyx_kernel._log import log_failure
 from onyx_kernel._onyx import Onyx
@@ -61,6 +64,10 @@ class Root(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(self._commands(ctx))
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        commands = self._commands(ctx).items()
+        write_commands(formatter, {n: c for n, c in commands if n not in catalog.CHAT_ONLY})
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         try:
             command = self._commands(ctx).get(cmd_name)
@@ -72,9 +79,9 @@ class Root(click.Group):
         if command is None and not ctx.resilient_parsing:
             ctx.obj._check_open()  # The command may belong to the plugin that failed to load.
             if owner := ctx.obj._missing_owner("command", cmd_name):
-                raise OnyxError(
-                    f"`onyx {cmd_name}` needs the plugin {owner}. Install or enable it."
-                )
+                raise MissingPlugin(f"`onyx {cmd_name}`", owner)
+            if instead := catalog.in_a_shell(cmd_name, self._commands(ctx)):
+                raise click.UsageError(instead, ctx)
         return command
 
     def resolve_command(
@@ -157,4 +164,8 @@ def _reported(ctx: click.Context) -> Iterator[None]:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # Windows gives a pipe or a file the ANSI code page, which lacks most characters.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     Root(partial(Onyx, host=Terminal(), owns_process=True))()

@@ -97,7 +97,7 @@ def confined(onyx: Onyx, launch: Launch, limits: list[Confinement]) -> Approval:
     try:
         if sandbox := onyx.find(Sandbox):
             return Approval(launch, sandbox.confine(launch, confinement), confinement.network)
-        obstacle = "Install onyx-sandbox."
+        obstacle = "Run `onyx plugins install onyx-sandbox`."
     except OnyxError as error:
         obstacle = str(error)
     if confinement.required:

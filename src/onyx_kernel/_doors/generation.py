@@ -54,8 +54,9 @@ def ranked_offers(onyx: Onyx) -> list[BackendOffer]:
             raise OnyxError(f"No plugin offers the backend {wanted}, which {BACKEND.key} names.")
     elif not offers:
         raise OnyxError(
-            "There is no model to ask. Install onyx-models for the local engine, or install"
-            " onyx-external and set onyxcode.ai.external.url."
+            "There is no model to ask. For the local engine, run"
+            " `onyx plugins install onyx-models`. For a server such as Ollama, run"
+            " `onyx plugins install onyx-external` and set onyxcode.ai.external.url."
         )
     return sorted(offers, key=lambda offer: offer.fallback)
 

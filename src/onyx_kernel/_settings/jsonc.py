@@ -95,7 +95,7 @@ def with_value(text: str, key: str, value: object) -> str:
     if not tokens:
         blank = not text.strip()
         return with_value(text + ("" if blank else newline) + "{}" + newline, key, value)
-    spans = [span for name, span in _members(tokens) if name.lower() == key.lower()]
+    spans = [(e[2].start(), e[-1].end()) for name, e in _entries(tokens) if name == key.lower()]
     for start, end in reversed(spans):
         text = text[:start] + written + text[end:]
     if spans:
@@ -107,14 +107,41 @@ def with_value(text: str, key: str, value: object) -> str:
     return text[: last.end()] + comma + comments + entry + text[closing.start() :]
 
 
-def _members(tokens: list[re.Match[str]]) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each top-level key, and the span of its value."""
+def without(text: str, key: str) -> str:
+    """`text`, which must parse, with `key` removed, whether flat or nested. Comments stay."""
+    tokens = [token for token in _TOKEN.finditer(text) if not token["comment"]]
+    for token in sorted(_to_remove(tokens, key.lower()), key=re.Match.start, reverse=True):
+        text = f"{text[: token.start()]}\0{text[token.end() :]}"
+    text = re.sub(r"(?m)^[ \t]*+\0[ \t\0]*+\r?\n", "", text)
+    return re.sub(r"\0(?:[ \t\0](?!/))*", "", text).replace("\0", "")
+
+
+def _to_remove(tokens: list[re.Match[str]], key: str) -> set[re.Match[str]]:
+    """Of an object's tokens, those of `key`, of a group that it leaves empty, and spare commas."""
+    gone: set[re.Match[str]] = set()
+    for name, entry in (entries := list(_entries(tokens))):
+        inner = entry[3:-1] if entry[2][0] == "{" and key.startswith(f"{name}.") else []
+        gone |= _to_remove(entry[2:], key.removeprefix(f"{name}.")) if inner else set()
+        if name == key or (inner and gone.issuperset(inner)):
+            gone.update(entry, _comma_after(entry, tokens))
+    kept = [entry for _, entry in entries if entry[0] not in gone]
+    if kept and not _comma_after(entries[-1][1], tokens):
+        gone.update(_comma_after(kept[-1], tokens))
+    return gone
+
+
+def _comma_after(entry: list[re.Match[str]], tokens: list[re.Match[str]]) -> list[re.Match[str]]:
+    after = tokens[tokens.index(entry[-1]) + 1]
+    return [after] if after[0] == "," else []
+
+
+def _entries(tokens: list[re.Match[str]]) -> Iterator[tuple[str, list[re.Match[str]]]]:
+    """Each top-level key in lower case, and its tokens: the key, a colon, and the value's."""
     depth, colon = 0, 0
     for index, token in enumerate(tokens):
         if depth == 1 and token[0] == ":":
             colon = index
         elif depth == 1 and token[0] in ",}" and colon:
-            span = tokens[colon + 1].start(), tokens[index - 1].end()
-            yield tokens[colon - 1][0].strip("\"'"), span
+            yield tokens[colon - 1][0].strip("\"'").strip().lower(), tokens[colon - 1 : index]
             colon = 0
         depth += (token[0] in "{[") - (token[0] in "}]")

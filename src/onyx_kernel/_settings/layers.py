@@ -117,7 +117,8 @@ def _keep_unknown(
     name, where = entry.key.lower(), f"{entry.key} in {entry.origin}"
     absent = missing(name)
     problem = (
-        f"{where} needs {absent}, which is not loaded. Install or enable it, or remove the setting."
+        f"{where} needs {absent}, which is not loaded."
+        f" Run `onyx plugins install {absent}`, or remove the setting."
         if absent
         else f"{where} is not a setting.{nearest(name, known)}"
     )

@@ -1,7 +1,7 @@
 """The live settings of one `Onyx`."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -66,7 +66,7 @@ class Settings:
     def lookup(self, key: str) -> SettingValue:
         """Any key's value and origin. For an unknown key, the error names the nearest."""
         if (found := self._resolved().entries.get(key.lower())) is None:
-            raise OnyxError(f"{key} is not a setting.{nearest(key, self._known)}")
+            raise self._unknown(key)
         return found
 
     def values(self) -> list[SettingValue]:
@@ -93,21 +93,34 @@ class Settings:
         """Write a JSON value to the user's file, or the workspace's. Returns that file."""
         setting = self._known.get(key.lower())
         if setting is None:
-            raise OnyxError(f"{key} is not a setting.{nearest(key, self._known)}")
+            raise self._unknown(key)
         try:
             checked(setting, value)
         except ValueError as error:
             raise OnyxError(f"{setting.key} {error}.") from None
-        path = self._workspace_files[-1] if workspace else self._user_file
         if workspace and setting.workspace is Scope.NEVER:
             raise Refused(f"A workspace cannot set {setting.key}. Put it in your own settings.")
+        return self._edit(lambda text: jsonc.with_value(text, setting.key, value), workspace)
+
+    def remove(self, key: str, *, workspace: bool = False) -> Path:
+        """Delete a key, even a misspelt one, from the user's file or the workspace's."""
+        self.lookup(key)
+        return self._edit(lambda text: jsonc.without(text, key), workspace)
+
+    def _unknown(self, key: str) -> OnyxError:
+        owner = self._missing(key.lower())
+        hint = f" It may belong to {owner}: run `onyx plugins install {owner}`." if owner else ""
+        return OnyxError(f"{key} is not a setting.{nearest(key, self._known)}{hint}")
+
+    def _edit(self, change: Callable[[str], str], workspace: bool) -> Path:
+        path = self._workspace_files[-1] if workspace else self._user_file
         if workspace and Path(os.path.realpath(path)) != path:
             raise Refused(f"{path} is behind a symbolic link, so Onyx will not write it.")
         with locked(self._user_file.with_suffix(".lock")):
             self._resolved()
-            text = jsonc.with_value(read_config(path), setting.key, value)
-            old = path.read_bytes() if path.exists() else b""
-            replace_file(path, encode(text, old, str(path)), private=not workspace)
+            if (text := change(before := read_config(path))) != before:
+                old = path.read_bytes() if path.exists() else b""
+                replace_file(path, encode(text, old, str(path)), private=not workspace)
         return path
 
     def set_editor(self, values: Mapping[str, object]) -> None:

@@ -132,6 +132,8 @@ def test_without_pro_there_is_no_plan_auto_or_memory(scratch, commit_files):
         (["ask"], False),
         (["ask", "--mode", "ask"], True),
         (["-sonyxcode.agent.mode=editAuto", "ask"], True),
+        (["-sonyxcode.agent.mode=edit", "ask"], True),
+        (["ask", "--mode", "editAuto"], True),
     ],
 )
 def test_a_model_with_no_tool_template_gets_tools_only_in_a_named_mode(

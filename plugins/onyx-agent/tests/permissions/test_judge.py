@@ -222,6 +222,11 @@ def test_declared_paths_decide_whether_a_strangers_tool_asks(scratch, onyx, rule
     assert stranger(scratch, "x", Effect.READ, {"of": "/etc/hostname"}, reads=("of",)) == "ask"
 
 
+def test_bypass_in_a_shell_says_that_it_needs_a_chat(scratch):
+    result = scratch.run("bypass")
+    assert (result.exit_code, "works only in a chat" in result.stderr) == (2, True)
+
+
 def test_a_bypass_stays_in_its_own_chat(scratch):
     onyx = scratch.open()
     first, second = Chat(onyx), Chat(onyx)

@@ -102,6 +102,6 @@ def test_every_way_in_which_a_command_changes_a_file_is_rewound(command, sh):
     command(
         "{ echo 1; sleep 1; echo 2; } > slow.log; cp -a pkg copy; mv pkg/ moved; ln a.txt hard;"
         " tar c moved | tar x -C copy; ln -sf a.txt link; truncate -s 3 a.txt; chmod 700 c.txt;"
-        ' mkdir -p x/y; (cd x; echo z > y/../z); git mv b.txt x; rm -r moved'
+        " mkdir -p x/y; (cd x; echo z > y/../z); git mv b.txt x; rm -r moved"
     )
     assert sh(look) == before

@@ -56,7 +56,12 @@ def test_verify_fails_on_exactly_the_layers_that_are_off_and_sends_nothing(
     assert not island.heard()
 
 
+def test_verify_begins_by_saying_that_the_gap_is_off(scratch, island):
+    result = scratch.run("airgap", "verify")
+    assert (result.exit_code, result.stdout.startswith("The air gap is off.")) == (1, True)
+
+
 def test_verify_says_what_to_install(scratch, island):
     result = scratch.run("-s", f"{GAP}=true", "airgap", "verify")
     assert result.exit_code == 1
-    assert "Install onyx-sandbox" in result.stdout
+    assert "plugins install onyx-sandbox" in result.stdout

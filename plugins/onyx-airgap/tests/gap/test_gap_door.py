@@ -98,7 +98,7 @@ def test_without_a_sandbox_only_onyxs_own_programs_run(scratch, layers):
     gap, scratch.installed = layers("sandbox"), []
     onyx = scratch.open(gap, settings=ON)
     assert onyx.approve(Launch(["git"], "git", foreign=False)).argv == ("git",)
-    with pytest.raises(Refused, match="Install onyx-sandbox"):
+    with pytest.raises(Refused, match="plugins install onyx-sandbox"):
         onyx.approve(Launch(["/bin/make", "secret"], "shell"))
     assert [(event.name, event.outcome) for event in gap.blocks] == [("make", "shell")]
 

@@ -8,8 +8,8 @@ from attrs import frozen
 
 from onyx_kernel import (
     Host,
+    MissingPlugin,
     Onyx,
-    OnyxError,
     StatusItem,
     ToolCall,
     ToolResult,
@@ -75,4 +75,4 @@ class Modes(Protocol):
 def required_modes(onyx: Onyx) -> Modes:
     if modes := onyx.find(Modes):
         return modes
-    raise OnyxError("Modes and worktrees need the plugin onyx-agent. Install or enable it.")
+    raise MissingPlugin("A mode or a worktree", "onyx-agent")

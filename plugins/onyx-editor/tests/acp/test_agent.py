@@ -139,7 +139,7 @@ def test_it_works_without_the_agent_plugin(launch, scratch):
     thread.send("Change @a.py", replies=["```python\nx = 2\n```"], answers=["Keep"])
     assert (thread.modes, thread.buffers) == (None, {"a.py": "x = 2\n"})
     assert "MCP servers need the plugin onyx-agent" in thread.text
-    with pytest.raises(RequestError, match="need the plugin onyx-agent"):
+    with pytest.raises(RequestError, match="plugins install onyx-agent"):
         thread.send("/plan")
 
 

@@ -6,7 +6,7 @@ import time
 
 import click
 
-from onyx_kernel import Onyx, OnyxError, Passage, Refused, decode
+from onyx_kernel import MissingPlugin, Onyx, Passage, Refused, decode
 from onyx_rag._parts import Parts
 from onyx_rag._settings import PERSIST, WATCH
 
@@ -88,7 +88,7 @@ def workspace(context: click.Context, text: tuple[str, ...]) -> None:
     """Ask a question with more search results as context."""
     onyx: Onyx = context.obj
     if not (say := onyx.commands().get("say")):
-        raise OnyxError("`workspace` needs the plugin onyx-chat. Install or enable it.")
+        raise MissingPlugin("`workspace`", "onyx-chat")
     onyx.get(Parts).searcher.require_project(onyx.new_turn())
     onyx.get(Parts).wide_question = " ".join(text).strip()
     context.invoke(say, text=text)

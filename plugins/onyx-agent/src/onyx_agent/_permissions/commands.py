@@ -61,7 +61,7 @@ def schema(onyx: Onyx) -> None:
 @click.argument("state", type=click.Choice(["on", "off"], case_sensitive=False), required=False)
 @click.pass_obj
 def bypass(onyx: Onyx, state: str | None) -> None:
-    """In chat, stop or resume asking for approval. Denials still apply."""
+    """Stop or resume asking for approval in this chat. Denials still apply."""
     from onyx_agent._permissions.files import read_rules
 
     chat = onyx.find(Chat)
@@ -69,8 +69,7 @@ def bypass(onyx: Onyx, state: str | None) -> None:
     if wanted and read_rules(onyx).forbids_bypass:
         raise Refused("This project's permissions set disableBypassPermissionsMode.")
     if not chat:
-        onyx.host.notify("A bypass lasts for one chat. Type /bypass there.")
-        return
+        raise click.UsageError("/bypass works only in a chat. Start one with `onyx chat`.")
     chat.bypass = wanted
     bypassed = "Approvals are bypassed in this chat. Denials still apply."
     onyx.host.show(bypassed if wanted else "Approvals are asked for again.")

@@ -42,7 +42,7 @@ def strictest(verdicts: Iterable[Verdict]) -> Verdict:
 
 def why_no_sandbox(onyx: Onyx) -> str | None:
     if not (sandbox := onyx.find(Sandbox)):
-        return "Install onyx-sandbox."
+        return "Run `onyx plugins install onyx-sandbox`."
     try:
         sandbox.confine(Launch([onyx.python], "shell"), Confinement())
     except OnyxError as error:

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import shutil
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from itertools import islice
@@ -13,6 +12,7 @@ from attrs import evolve
 from onyx_agent._modes.mode import mode_of
 from onyx_agent._permissions.grants import grants_for
 from onyx_agent._shell import settings
+from onyx_agent._shell.bash import find_bash
 from onyx_agent._shell.config_guard import watching_rules
 from onyx_agent._shell.confinement import Order, confined, hidden_paths
 from onyx_agent._shell.git_guard import finish_interrupted_runs
@@ -121,9 +121,7 @@ def _start(onyx: Onyx, turn: Turn, order: Order) -> Job:
 
 
 def _launch(onyx: Onyx, turn: Turn, order: Order) -> Launch:
-    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-    if not (bash := shutil.which("bash", path=os.pathsep.join(["/bin", *folders]))):
-        raise OnyxError("There is no bash to run it with. Install bash.")
+    bash = find_bash()
     env = {**_NO_TERMINAL, **worktree_environment(onyx, turn.workspace.root)}
     withheld = [n for n in os.environ if n.startswith(_WITHHELD) and n != "ONYX_HOME"]
     withheld += filter(order.grants.forbids, os.environ)

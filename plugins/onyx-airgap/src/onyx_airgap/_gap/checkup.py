@@ -9,5 +9,5 @@ def checks(onyx: Onyx) -> list[Check]:
         return []
     if onyx.find(Sandbox) is None:
         text = "It is on, but Onyx's own child processes keep the network."
-        return [Check("air gap", "failed", text, "Install or enable onyx-sandbox.")]
+        return [Check("air gap", "failed", text, "Run `onyx plugins install onyx-sandbox`.")]
     return [Check("air gap", "ok", "It is on. `onyx airgap verify` tries each layer.")]

@@ -53,6 +53,8 @@ def verify(onyx: Onyx) -> None:
     """Prove each layer here. Nothing is sent off this machine."""
     from onyx_airgap._gap.probes import findings
 
+    if not onyx.settings[AIR_GAP]:
+        onyx.host.show("The air gap is off. These checks show only what it would do if it were on.")
     failed = False
     for finding in findings(onyx):
         line = f"The {finding.layer} {finding.claim}."

@@ -19,8 +19,9 @@ _continuing = click.option(
 )
 _mode = click.option(
     "--mode",
-    type=click.Choice(list(MODES), case_sensitive=False),
-    help="How much the agent may do unasked.",
+    type=click.Choice([*MODES, "editAuto"], case_sensitive=False),
+    callback=lambda _, __, mode: "edit" if mode == "editAuto" else mode,
+    help="How much the agent may do unasked. editAuto means edit.",
 )
 _worktree = click.option(
     "--worktree", is_flag=True, help="Work on a copy of the branch; in Auto mode, unless told."

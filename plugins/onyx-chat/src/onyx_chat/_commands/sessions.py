@@ -90,6 +90,8 @@ def _open(onyx: Onyx, conversation: Conversation) -> None:
         chat.conversation = conversation
     with Sessions(onyx).editing(conversation.id) as session:  # This makes it the latest.
         onyx.host.notify(f"Session {conversation.id}: {session.title}")
+    if not chat:
+        onyx.host.notify("It is now the latest session. Open it with `onyx chat --continue`.")
 
 
 COMMANDS = (new, resume, sessions, export, import_)

@@ -20,6 +20,7 @@ from onyx_kernel import (
     Context,
     Documents,
     Host,
+    MissingPlugin,
     Onyx,
     OnyxError,
     Request,
@@ -27,6 +28,7 @@ from onyx_kernel import (
     ToolCall,
     Turn,
     Workspace,
+    command_list,
 )
 
 
@@ -130,7 +132,7 @@ class Chat:
     ) -> events.Answer:
         """Send `question` as it is. `mode` is for this turn alone."""
         if not self.is_enabled:
-            raise OnyxError("Chat needs the plugin onyx-chat. Install or enable it.")
+            raise MissingPlugin("Chat", "onyx-chat")
         if not question.strip():
             raise OnyxError("The question is empty.")
         with self._job(cancellation):
@@ -272,6 +274,4 @@ class Chat:
         return click.Command(mode, callback=switch, params=parameters, help=about)
 
     def _help(self) -> None:
-        commands = sorted(self.commands().items())
-        lines = [f"/{name:<15} {c.get_short_help_str(62)}" for name, c in commands if not c.hidden]
-        self.onyx.host.show("\n".join(lines))
+        self.onyx.host.show(command_list(self.commands()))

@@ -16,7 +16,7 @@ from onyx_editor._acp.editor import Editor
 from onyx_editor._acp.message import Message
 from onyx_editor._acp.thread import Stance, Thread
 from onyx_editor._process import start_background_work
-from onyx_kernel import Cancelled, Host, McpServer, McpServers, Onyx, OnyxError
+from onyx_kernel import Cancelled, Host, McpServer, McpServers, MissingPlugin, Onyx, OnyxError
 
 Ending = Literal["end_turn", "max_tokens", "max_turn_requests", "cancelled"]
 
@@ -54,7 +54,7 @@ class Project:
         self.onyx = build(folder, host=self.backlog)
         if not Chat(self.onyx).is_enabled:
             self.onyx.close()
-            raise OnyxError("`onyx acp` needs the plugin onyx-chat. Install or enable it.")
+            raise MissingPlugin("`onyx acp`", "onyx-chat")
         self.onyx.scoped(start_background_work)(self.onyx)
 
 
@@ -76,7 +76,10 @@ class Session:
         if running := self.project.onyx.find(McpServers):
             running.attach(self.id, servers)
         elif servers:
-            self.project.backlog.notify("The editor's MCP servers need the plugin onyx-agent.")
+            self.project.backlog.notify(
+                "The editor's MCP servers need the plugin onyx-agent."
+                " Run `onyx plugins install onyx-agent`."
+            )
 
     def choose_mode(self, mode: str) -> None:
         """A picker has no place for `--worktree`, without which Auto would be refused."""

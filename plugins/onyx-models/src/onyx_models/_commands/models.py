@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from onyx_kernel import EmbeddingModels, Onyx, OnyxError
+from onyx_kernel import EmbeddingModels, MissingPlugin, Onyx
 from onyx_models._settings import SERVER_URL
 
 _ROLES = ("chat", "completion", "nextEdit", "draft", "embeddings")
@@ -128,7 +128,7 @@ def use(onyx: Onyx, name: str, role: str | None, as_json: bool) -> None:
         if as_json:
             raise click.UsageError("Leave out --json, then run `onyx embeddings list --json`.")
         if not (embedders := onyx.find(EmbeddingModels)):
-            raise OnyxError("That needs the plugin onyx-rag. Install or enable it.")
+            raise MissingPlugin("That", "onyx-rag")
         embedders.use(name)
         return
     model = switch(onyx, name.strip(), role, ask=not as_json, lasting=is_lasting())

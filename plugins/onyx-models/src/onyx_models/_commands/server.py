@@ -2,7 +2,7 @@
 
 import json
 
-from onyx_kernel import ModelServers, Onyx, OnyxError
+from onyx_kernel import MissingPlugin, ModelServers, Onyx, OnyxError
 from onyx_models._settings import BACKEND, SERVER_MODEL, SERVER_URL
 from onyx_models._store.roles import save
 
@@ -14,7 +14,7 @@ _AUTOMATIC = "Whichever it has loaded"
 def servers(onyx: Onyx) -> ModelServers:
     if found := onyx.find(ModelServers):
         return found
-    raise OnyxError("That needs the plugin onyx-external. Install or enable it.")
+    raise MissingPlugin("That", "onyx-external")
 
 
 def connect(onyx: Onyx, url: str, model: str | None, *, as_json: bool = False) -> None:

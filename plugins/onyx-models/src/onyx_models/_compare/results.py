@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from onyx_kernel import Onyx, OnyxError
+from onyx_kernel import MissingPlugin, Onyx, OnyxError
 from onyx_models._compare import lineup
 from onyx_models._compare.contest import Contest, Entry
 from onyx_models._hookspecs import OpenQuestion
@@ -21,7 +21,7 @@ def compare(
 ) -> None:
     turn = onyx.new_turn()
     if not (found := onyx.collect("open_question", question=text, turn=turn)):
-        raise OnyxError("Comparing needs the plugin onyx-chat. Install or enable it.")
+        raise MissingPlugin("Comparing", "onyx-chat")
     question: OpenQuestion = found[0]
     while True:
         entries = [Entry(letter, model) for letter, model in zip(LETTERS, models, strict=False)]

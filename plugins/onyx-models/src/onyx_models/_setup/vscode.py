@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from onyx_kernel import McpServers, Onyx, OnyxError, parse_jsonc, read_config
+from onyx_kernel import McpServers, MissingPlugin, Onyx, OnyxError, parse_jsonc, read_config
 
 _PRODUCTS = ("Code", "Code - Insiders", "VSCodium", "Code - OSS")
 _DEEPEST = 8
@@ -79,7 +79,7 @@ def _known(onyx: Onyx, values: Mapping[str, Any], prefix: str = "") -> Iterator[
 def _offer_servers(onyx: Onyx, path: Path, document: Mapping[str, Any]) -> bool:
     if not (mcp := onyx.find(McpServers)):
         if any(key.lower().startswith(("mcp", "servers")) for key in document):
-            raise OnyxError(f"The MCP servers in {path} need the plugin onyx-agent.")
+            raise MissingPlugin(f"Importing the MCP servers in {path}", "onyx-agent")
         return False
     if not (servers := mcp.preview_file(path) if document else {}):
         return False

@@ -30,12 +30,12 @@ _GUARDS = """\
   Air gap       `onyx airgap on` blocks all outside connections, downloads included.
   Sanitizer     Finds secrets in a prompt, and redacts them before a model reads it.
   Activity log  `onyx log` shows what Onyx did, without what you wrote."""
-_NO_GUARDS = "  The air gap, the sanitizer and the activity log need the plugin onyx-airgap."
+_NO_GUARDS = "  For the air gap, sanitizer and log, run `onyx plugins install onyx-airgap`."
 _EDITORS = """
 Editors
   Have yours start `onyx lsp` for completions, or `onyx acp` for chat and the agent.
   Neovim has a plugin, in editors/nvim. docs/editors.md has the steps for each editor."""
-_NO_EDITORS = "  Both commands need the plugin onyx-editor."
+_NO_EDITORS = "  For both commands, first run `onyx plugins install onyx-editor`."
 _PRO = """
 Already have Pro?
   Run `onyx license activate`, or `onyx license activate-file FILE` with no network."""

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from onyx_kernel import GgufEmbedder, Onyx, OnyxError, Turn, plain
+from onyx_kernel import GgufEmbedder, MissingPlugin, Onyx, OnyxError, Turn, plain
 from onyx_kernel.channel import Channel
 from onyx_rag._embedding.folder import Installed
 from onyx_rag._settings import CONCURRENCY
@@ -63,9 +63,7 @@ class _Gguf:
     def __init__(self, onyx: Onyx, installed: Installed) -> None:
         self._path = installed.folder / installed.model.weights
         if not (engine := onyx.find(GgufEmbedder)):
-            raise OnyxError(
-                f"{self._path.name} needs the plugin onyx-models. Install or enable it."
-            )
+            raise MissingPlugin(self._path.name, "onyx-models")
         self._engine = engine
         if expected := installed.sha256.get(installed.model.weights):
             with self._path.open("rb") as file:
