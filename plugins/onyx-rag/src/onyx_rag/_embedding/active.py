@@ -1,8 +1,10 @@
 """The embedding model in force, which the settings may change at any time."""
 
 import threading
+from importlib.util import find_spec
 
 from onyx_kernel import Host, Onyx, OnyxError, Turn
+from onyx_rag._embedding import libraries
 from onyx_rag._embedding.dense import Dense
 from onyx_rag._embedding.folder import EmbeddingsFolder
 from onyx_rag._embedding.vectors import Vectors
@@ -19,7 +21,7 @@ class ActiveModel:
     def dense(self) -> Dense | None:
         """`None` until the model has been downloaded."""
         folder = EmbeddingsFolder(self._onyx)
-        installed = folder.installed(folder.chosen())
+        installed = None if libraries.missing(name := folder.chosen()) else folder.installed(name)
         with self._lock:
             if (self._dense and self._dense.installed) != installed:
                 self.close()
@@ -30,7 +32,10 @@ class ActiveModel:
     def download(self, turn: Turn) -> None:
         """Fetch the model if it is missing. Where that cannot be done, say so and go without."""
         folder = EmbeddingsFolder(self._onyx)
-        if not folder.installed(folder.chosen()):
+        if library := libraries.missing(folder.chosen()):
+            self._snapshot.set_note("hint", "given")
+            turn.host.notify(f"Without {library}, search matches keywords only. {libraries.RETRY}")
+        elif not folder.installed(folder.chosen()):
             try:
                 folder.install_chosen(turn)
             except OnyxError as error:
@@ -42,6 +47,9 @@ class ActiveModel:
         """A vector says much about its text, so those of a hidden file go, for every model."""
         own = self._dense.vectors if self._dense else None
         paths = self._snapshot.files("vectors-", ".npz")
+        if not find_spec("hnswlib"):
+            for path in paths:
+                path.unlink(missing_ok=True)
         others = (Vectors(path, self._notices) for path in paths if not own or path != own.path)
         for vectors in filter(None, (own, *others)):
             vectors.keep_only(corpus.keys)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-import hnswlib  # type: ignore[import-untyped]
 import numpy as np
 from numpy.typing import NDArray
 
@@ -35,6 +34,8 @@ class Vectors:
         with self._lock:
             if not self.path or (stamp := _stamp(self.path)) in (None, self._stamp):
                 return
+            import hnswlib  # type: ignore[import-untyped]
+
             self._stamp = stamp
             try:
                 with self.path.open("rb") as file, np.load(file) as stored:
@@ -98,6 +99,8 @@ class Vectors:
 
 
 def _new_graph(dimensions: int, size: int) -> Any:
+    import hnswlib  # Not at the top, since keyword search works without it.
+
     graph = hnswlib.Index("ip", dimensions)
     graph.init_index(size, ef_construction=100)
     return graph
