@@ -139,7 +139,7 @@ def test_a_bad_library_of_the_engines_interpreter_is_refused_before_it_loads(
     assert load(scratch, real_model).window
     (tmp_path / "imported").unlink()
     damage(libraries / name)
-    with pytest.raises(Refused, match=f"{libraries / name} {fault}.*Reinstall"):
+    with pytest.raises(Refused, match=f"{libraries / name} {fault}.*--reinstall onyx-models"):
         load(scratch, real_model)
     assert not (tmp_path / "imported").exists()
 

@@ -13,7 +13,7 @@ from onyx_models._store.integrity import check_libraries, check_model
 from onyx_models._store.selection import chat_model_name
 
 _VERSION = "import llama_cpp; print(llama_cpp.__version__)"
-_REINSTALL = "Reinstall onyx-models and llama-cpp-python, which needs a C++ compiler."
+_REINSTALL = "Run `onyx plugins install --reinstall onyx-models`."
 
 
 def checks(onyx: Onyx) -> Iterator[Check]:

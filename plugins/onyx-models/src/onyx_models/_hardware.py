@@ -31,10 +31,8 @@ class Gpu:
 
     @property
     def build_command(self) -> str:
-        return (
-            f'CMAKE_ARGS="-DGGML_{_BACKENDS[self.maker][0].upper()}=on" pip install'
-            " --force-reinstall --no-deps --no-cache-dir llama-cpp-python==0.3.38"
-        )
+        flag = f"-DGGML_{_BACKENDS[self.maker][0].upper()}=on"
+        return f'CMAKE_ARGS="{flag}" onyx plugins install --reinstall onyx-models'
 
 
 @frozen

@@ -54,7 +54,7 @@ def test_a_gpu_that_the_engine_was_built_without_comes_with_the_fix(scratch, sys
     monkeypatch.setattr(_hardware, "native_libraries", lambda: [Path("libggml-cpu.so")])
     shown = scratch.run("models", "browse").stdout
     assert "RTX 4090 (25.8 GB), AMD GPU (16.0 GB)" in shown
-    assert 'CMAKE_ARGS="-DGGML_CUDA=on" pip install' in shown
+    assert 'CMAKE_ARGS="-DGGML_CUDA=on" onyx plugins install --reinstall onyx-models' in shown
     monkeypatch.setattr(_hardware, "native_libraries", lambda: [Path("libggml-cuda.so")])
     assert _hardware.machine(scratch.open()).gpu_memory == 24564 << 20
     assert "CMAKE_ARGS" not in scratch.run("models", "browse").stdout

@@ -133,11 +133,10 @@ def idle_gpu_advice(machine: Machine) -> str:
     if not machine.gpus or machine.gpu_memory:
         return ""
     gpu = machine.gpus[0]
-    flag = gpu.build_command.split()[0]
     return (
         f"The engine was built without support for your {gpu.name}, so models run on the"
-        f" processor. To build it again:\n  {gpu.build_command}\nOr, in a checkout:\n"
-        f"  rm -r .venv && .tools/uv/bin/uv cache clean llama-cpp-python && {flag} ./run onyx setup"
+        " processor. `onyx plugins install --reinstall onyx-models` looks for a build that fits."
+        f" To compile one with your GPU's toolkit:\n  {gpu.build_command}"
     )
 
 

@@ -13,10 +13,7 @@ from onyx_models import _catalog
 from onyx_models._store.folder import ModelsFolder
 
 _CLOCK_TICK = 0.02
-_REINSTALL = (
-    "Reinstall llama-cpp-python without the installer's cache, which may hold the same file."
-    " In a checkout: remove .venv, run `uv cache clean llama-cpp-python`, then `./run`."
-)
+_REINSTALL = "Run `onyx plugins install --reinstall onyx-models`."
 
 
 def check_model(onyx: Onyx, turn: Turn, path: Path) -> None:
@@ -31,6 +28,8 @@ def check_model(onyx: Onyx, turn: Turn, path: Path) -> None:
 
 
 def check_libraries(onyx: Onyx, turn: Turn, recorded: Mapping[str, str | None]) -> None:
+    if not recorded:
+        raise OnyxError("The engine is not installed. Run `onyx plugins install onyx-models`.")
     hashes = Hashes(onyx.home, turn)
     for name, sha256 in recorded.items():
         path = Path(name)

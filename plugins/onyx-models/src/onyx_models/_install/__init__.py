@@ -1,0 +1,1 @@
+"""Installs llama-cpp-python for this machine: a prebuilt wheel if one fits, else a compile."""
