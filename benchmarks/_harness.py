@@ -2,14 +2,25 @@
 
 import argparse
 import json
+import os
 import shutil
+import subprocess
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from onyx_kernel import Onyx, Terminal
+from onyx_kernel import Host, Onyx, Terminal
 
 STARTER = "granite-4.0-350m"
+
+
+class Stopwatch(Host):
+    first_token = 0.0
+
+    def stream(self, pieces: Iterable[str]) -> None:
+        arrivals = [time.perf_counter() for _ in pieces]
+        self.first_token = arrivals[0]
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -33,6 +44,23 @@ def model_file(chosen: Path | None) -> Path:
         from onyx_models._store.folder import ModelsFolder
 
         return ModelsFolder.of(onyx).path / f"{name}.gguf"
+
+
+def seconds_to_first_byte(
+    project: Path, home: Path, words: list[str], python: str = sys.executable
+) -> float:
+    """From starting `onyx WORDS` to its first byte of output."""
+    argv, env = [python, "-m", "onyx_kernel", *words], {**os.environ, "ONYX_HOME": str(home)}
+    quiet, started = subprocess.DEVNULL, time.perf_counter()
+    with subprocess.Popen(
+        argv, cwd=project, env=env, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet
+    ) as child:
+        assert child.stdout
+        if not child.stdout.read(1):
+            sys.exit("onyx printed nothing.")
+        waited = time.perf_counter() - started
+        child.communicate()
+    return waited
 
 
 def report(figures: Mapping[str, object], as_json: bool) -> None:

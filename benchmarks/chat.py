@@ -2,29 +2,17 @@
 
 import argparse
 import inspect
-import os
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterable
 from pathlib import Path
 from statistics import median
 
-from _harness import arguments, model_file, report
+from _harness import Stopwatch, arguments, model_file, report, seconds_to_first_byte
 from onyx_chat import Conversation
-from onyx_kernel import Context, Host, Onyx
+from onyx_kernel import Context, Onyx
 
 HISTORY_TOKENS = 2000
 CHARACTERS_A_TURN = 1500
-
-
-class Stopwatch(Host):
-    first_token = 0.0
-
-    def stream(self, pieces: Iterable[str]) -> None:
-        arrivals = [time.perf_counter() for _ in pieces]
-        self.first_token = arrivals[0]
 
 
 def fill(conversation: Conversation) -> int:
@@ -42,18 +30,7 @@ def seconds_in_a_new_process(
 ) -> float:
     """From starting `onyx ask --continue` to its first byte of output."""
     options = [f"-s{key}={value}" for key, value in settings.items()]
-    argv = [sys.executable, "-m", "onyx_kernel", *options, "ask", "--continue", question]
-    env, quiet = {**os.environ, "ONYX_HOME": str(home)}, subprocess.DEVNULL
-    started = time.perf_counter()
-    with subprocess.Popen(
-        argv, cwd=project, env=env, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet
-    ) as child:
-        assert child.stdout
-        if not child.stdout.read(1):
-            sys.exit("onyx ask printed nothing.")
-        waited = time.perf_counter() - started
-        child.communicate()
-    return waited
+    return seconds_to_first_byte(project, home, [*options, "ask", "--continue", question])
 
 
 def measure(model: Path, rounds: int, folder: Path) -> dict[str, object]:

@@ -244,6 +244,20 @@ class Onyx:
         self._check_ai_on()
         return self.scoped(generation.prepare)(self, evolve(prompt, is_preview=True))[0]
 
+    def can_prefill(self) -> bool:
+        """Whether the chat model is on this machine, and `prefill` would reach it."""
+        with suppress(OnyxError):
+            offer = self.scoped(generation.ranked_offers)(self)[0]
+            return bool(offer.prefills and offer.describe and self.scoped(offer.describe)("chat"))
+        return False
+
+    def prefill(self, prompt: Prompt) -> None:
+        """If `can_prefill`, cache what `preview` gives, so that a like prompt is answered sooner."""
+        if self.can_prefill():
+            self._check_ai_on()
+            with self._while_ai_on(prompt.turn.cancellation):
+                self.scoped(generation.prefill)(self, prompt)
+
     def redact(self, texts: Sequence[str], turn: Turn) -> list[str]:
         """Return `texts` as the guards would send them. Use it before you store project text."""
         self._check_ai_on()

@@ -122,7 +122,7 @@ class Prompt:
     """The tool calls and results that have followed the question in this turn."""
     sampling: Sampling = field(factory=Sampling, kw_only=True, validator=instance_of(Sampling))
     is_preview: bool = field(default=False, kw_only=True)
-    """No model will read it. A guard should redact as usual, but ask and log nothing."""
+    """No model will answer it. A guard should redact as usual, but ask and log nothing."""
     is_gathered: bool = field(default=False, kw_only=True)
     """`on_prompt` has already run."""
 

@@ -135,6 +135,8 @@ class BackendOffer:
     """Use it only if there is no other, or `onyxcode.ai.backend` names it."""
     takes_model_name: bool = field(default=False, kw_only=True)
     """Whether `open` honours `Turn.model_name`. If not, asking for another model is an error."""
+    prefills: bool = field(default=False, kw_only=True)
+    """Whether `max_tokens=0` only fills its cache, on this machine. It also needs `describe`."""
     open_raw: Callable[[Turn, Role], RawBackend | None] | None = field(default=None, kw_only=True)
     """Opens a role's model for raw prompts. Returns `None` if no model is set for the role.
 

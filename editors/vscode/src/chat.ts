@@ -79,6 +79,10 @@ export class Chat {
         return this.loading;
       },
       send: ({ text, withEditor }) => this.send(text, withEditor),
+      typing: ({ text, withEditor }) => {
+        const server = this.projects.current;
+        server.notify('onyx/didType', { text, attachments: this.attachments.of(server, '', withEditor) });
+      },
       stop: () => commands.execute('stop'),
       answer: ({ id, value }) => this.questions.get(id)?.answer(value),
       menu: ({ id, text }) => this.menu(id, text),

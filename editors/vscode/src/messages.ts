@@ -44,6 +44,8 @@ export interface FromChat {
   ready: Nothing;
   /** While a turn runs, this steers it. */
   send: { text: string; withEditor: boolean };
+  /** The draft so far, after each word, so that the engine can prefill its prompt. */
+  typing: { text: string; withEditor: boolean };
   stop: Nothing;
   answer: { id: number; value: boolean | string | null };
   /** `text` is the word at the caret, with its `@` or `/`. */

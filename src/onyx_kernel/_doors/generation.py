@@ -82,6 +82,13 @@ def prepare(onyx: Onyx, draft: Prompt) -> tuple[Request, Backend]:
     return fit(prompt, backend.model.window, backend.count_tokens), backend
 
 
+def prefill(onyx: Onyx, draft: Prompt) -> None:
+    request, backend = prepare(onyx, evolve(draft, is_preview=True))
+    request.prompt.sampling = evolve(request.prompt.sampling, max_tokens=0)
+    for _ in backend.stream(request):
+        pass
+
+
 def _ask_for_json(prompt: Prompt, schema: Mapping[str, Any]) -> None:
     from onyx_kernel._doors.schema import instruction
 

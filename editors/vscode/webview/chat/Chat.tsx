@@ -43,9 +43,13 @@ export function Chat() {
     [],
   );
 
+  const withEditor = chip !== null && !withheld.includes(chip.path);
+  useEffect(() => {
+    if (/\S\s$/.test(draft.slice(-2))) post({ type: 'typing', text: draft, withEditor });
+  }, [draft, withEditor]);
+
   function send(): void {
     if (!draft.trim() || health.kind === 'broken') return;
-    const withEditor = chip !== null && !withheld.includes(chip.path);
     post({ type: 'send', text: draft.trim(), withEditor });
     dispatch({ type: 'sent' });
     setSends(sends + 1);

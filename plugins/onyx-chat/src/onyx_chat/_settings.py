@@ -18,6 +18,11 @@ def _sampling(name: str, about: str, lowest: float, highest: float) -> Setting[f
 
 
 ENABLED = Setting("onyxcode.chat.enabled", True, "Turns chat on or off.", workspace=Scope.ALWAYS)
+PREFILL = Setting(
+    "onyxcode.chat.prefill",
+    True,
+    "Has the local engine load the model and read the start of the prompt while you type.",
+)
 TEMPERATURE = _sampling("temperature", "Sampling temperature. 0 is greedy", 0, 2)
 TOP_P = _sampling("topP", "Top-p (nucleus) sampling", 0, 1)
 TOP_K = _sampling("topK", "Top-k sampling. 0 turns it off", 0, 1 << 20)
@@ -64,6 +69,7 @@ ALL = (
     TOP_K,
     MIN_P,
     REASONING,
+    PREFILL,
     MAX_TOKENS,
     AUTO_SUMMARIZE,
     MAX_SESSIONS,

@@ -60,6 +60,7 @@ def register_backends(onyx: Onyx) -> list[BackendOffer]:
             local.open,
             fallback=fallback,
             takes_model_name=True,
+            prefills=True,
             open_raw=local.open_raw,
             describe=local.describe,
         )

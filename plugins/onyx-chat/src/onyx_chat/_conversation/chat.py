@@ -11,7 +11,8 @@ from onyx_chat import events
 from onyx_chat._changes.pending import PendingChanges
 from onyx_chat._conversation import slash
 from onyx_chat._conversation.conversation import Conversation
-from onyx_chat._conversation.session import new_id
+from onyx_chat._conversation.prefill import Prefill
+from onyx_chat._conversation.session import Focus, new_id
 from onyx_chat._modes import MODES, required_modes
 from onyx_chat._project.attachments import ATTACHED
 from onyx_chat._project.notices import Notices
@@ -73,6 +74,7 @@ class Chat:
         self.onyx = onyx.view(host=host, new_turn=self._begun, services=own)
         """This chat's view of `Onyx`, which its commands, tools and hooks are given."""
         self._quiet = self.onyx.view(host=Host(), new_turn=self._placed)
+        self._prefill = Prefill(self._quiet)
         self.conversation = conversation or Conversation(onyx)
 
     @classmethod
@@ -156,6 +158,14 @@ class Chat:
             self.conversation.choose_mode(mode, worktree=mode == "auto")
         return self.ask("Carry out the plan.", cancellation=cancellation)
 
+    def prefill(self, draft: str = "", focus: Focus | None = None) -> None:
+        """From any thread: say what the user has typed so far, so that its answer starts sooner.
+
+        It returns at once. Only the local engine is told, and nothing is stored or logged.
+        """
+        if self.is_enabled:
+            self._prefill.typed(draft, focus)
+
     def steer(self, text: str) -> None:
         """From any thread: send a message that the model reads at the running turn's next step."""
         self.conversation.steering.append(text)
@@ -229,7 +239,10 @@ class Chat:
         self._stop_first_turn &= bool(self._depth)
         self._depth += 1
         try:
-            with (cancellation or Cancellation()).interrupting(self.stop):
+            with (
+                (cancellation or Cancellation()).interrupting(self.stop),
+                self._prefill.paused(self.onyx.host),
+            ):
                 yield
         finally:
             self._depth -= 1

@@ -7,6 +7,7 @@ from itertools import islice
 
 import click
 from prompt_toolkit import PromptSession
+from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import InMemoryHistory
@@ -33,6 +34,7 @@ class InputLine:
             complete_in_thread=True,
             multiline=True,
         )
+        self._session.default_buffer.on_text_changed += self._typed
 
     def read(self, draft: str = "") -> str:
         try:
@@ -45,6 +47,10 @@ class InputLine:
             completer=ChatCompleter(self._chat),
             bottom_toolbar=printable(pills),
         )
+
+    def _typed(self, buffer: Buffer) -> None:
+        if buffer.text:
+            self._chat.prefill(buffer.text)
 
     def _pills(self) -> str:
         """What matters most comes first, since the rest may not fit."""

@@ -73,6 +73,7 @@ def _at_a_keyboard(onyx: Onyx, conversation: Conversation) -> None:
     view = LiveView(onyx.host, keyboard)
     chat: Chat = _TerminalChat(onyx, conversation, on_event=view)
     _greet(onyx, chat)
+    chat.prefill()
     recent = Sessions(onyx).readable(_SESSIONS_IN_HISTORY).values()
     prompt = InputLine(chat, [e.question for s in reversed(recent) for e in s.exchanges])
     while True:

@@ -83,6 +83,14 @@ class Commands:
         chat = self.chat
         await self.do(lambda _: chat.stage_block(block.code, block.info, name_of(chat, block.uri)))
 
+    async def typed(self, line: ChatLine) -> None:
+        def prefill() -> None:
+            with suppress(OnyxError):
+                self.open()
+                self.chat.prefill(line.text, focus_of(self.chat, line.attachments or ()))
+
+        await in_thread(prefill)
+
     def steer(self, steering: Steering) -> None:
         """If the turn has just ended, it is the next question."""
         if conversation := self._steered:

@@ -312,6 +312,7 @@ REQUESTS: Mapping[str, tuple[type | None, object]] = {
 """The parameters and the result of each."""
 
 NOTIFICATIONS: Mapping[str, type | None] = {
+    "onyx/didType": ChatLine,
     "onyx/steer": Steering,
     "onyx/stop": None,
     "onyx/didAccept": Outcome,

@@ -84,6 +84,7 @@ class Session:
 
     def _notifications(self) -> dict[str, Callable[..., Any]]:
         return {
+            "onyx/didType": self._commands.typed,
             "onyx/steer": self._commands.steer,
             "onyx/stop": self._commands.stop,
             "onyx/didMoveCursor": lambda p: self._suggestions.at(p.text_document.uri, p.position),
