@@ -252,7 +252,7 @@ class Onyx:
         return False
 
     def prefill(self, prompt: Prompt) -> None:
-        """If `can_prefill`, cache what `preview` gives, so that a like prompt is answered sooner."""
+        """If `can_prefill`, cache what `preview` gives, to speed up a prompt that starts so."""
         if self.can_prefill():
             self._check_ai_on()
             with self._while_ai_on(prompt.turn.cancellation):

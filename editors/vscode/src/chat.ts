@@ -81,7 +81,10 @@ export class Chat {
       send: ({ text, withEditor }) => this.send(text, withEditor),
       typing: ({ text, withEditor }) => {
         const server = this.projects.current;
-        server.notify('onyx/didType', { text, attachments: this.attachments.of(server, '', withEditor) });
+        server.notify('onyx/didType', {
+          text,
+          attachments: this.attachments.of(server, '', withEditor),
+        });
       },
       stop: () => commands.execute('stop'),
       answer: ({ id, value }) => this.questions.get(id)?.answer(value),

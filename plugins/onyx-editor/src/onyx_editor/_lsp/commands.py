@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -42,7 +42,7 @@ class Commands:
         self._view: View | None = None
         self._steered: Conversation | None = None
         """While a turn runs, its conversation."""
-        self._late: set[asyncio.Task[None]] = set()
+        self._late: set[asyncio.Future[None]] = set()
         self.state = Tracker(self.chat, screen.client, lambda: bool(self._unfinished))
 
     def open(self) -> None:
@@ -83,13 +83,13 @@ class Commands:
         chat = self.chat
         await self.do(lambda _: chat.stage_block(block.code, block.info, name_of(chat, block.uri)))
 
-    async def typed(self, line: ChatLine) -> None:
+    def typed(self, line: ChatLine) -> None:
         def prefill() -> None:
             with suppress(OnyxError):
                 self.open()
                 self.chat.prefill(line.text, focus_of(self.chat, line.attachments or ()))
 
-        await in_thread(prefill)
+        self._start(in_thread(prefill))
 
     def steer(self, steering: Steering) -> None:
         """If the turn has just ended, it is the next question."""
@@ -149,7 +149,10 @@ class Commands:
             except JsonRpcException as error:  # No request waits for it.
                 view_for(self._screen).draw(events.Notice(error.message))
 
-        self._late.add(task := asyncio.create_task(send()))
+        self._start(send())
+
+    def _start(self, work: Awaitable[None]) -> None:
+        self._late.add(task := asyncio.ensure_future(work))
         task.add_done_callback(self._late.discard)
 
     def _give_back(self, texts: Sequence[str]) -> None:
