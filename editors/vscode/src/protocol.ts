@@ -30,7 +30,7 @@ export interface Amendment {
   text: string;
 }
 
-/** What one turn came to. Token counts are summed over its requests. */
+/** The result of one turn. Token counts are summed over its requests. */
 export interface Answer {
   text: string;
   model: string;
@@ -109,7 +109,7 @@ export interface Diagnostics {
   version?: number;
 }
 
-/** `Excerpt.of` is for quoted text. A bare `Excerpt(path)` says that a text draws on the file. Either way the text is withdrawn if the file is hidden later. */
+/** Says which project file a text came from, so that it is withdrawn if the file is hidden. Use `Excerpt.of` for quoted text, and `Excerpt(path)` for text that only draws on the file. */
 export interface Excerpt {
   path: string;
   lines: [number, number] | null;
@@ -232,6 +232,7 @@ export interface Settlement {
   hunks?: number[];
 }
 
+/** One item of `Sources`. */
 export interface Source {
   label: string;
   path: string | null;
@@ -278,11 +279,13 @@ export interface TextEdit {
   newText: string;
 }
 
+/** One item of `Todos`. */
 export interface Todo {
   text: string;
   status: 'pending' | 'in_progress' | 'completed';
 }
 
+/** A model's request to run a tool. */
 export interface ToolCall {
   name: string;
   arguments: Record<string, unknown>;
@@ -290,7 +293,7 @@ export interface ToolCall {
   error: string;
 }
 
-/** `verdict` is allow or deny: an "ask" has been put to the user by now. */
+/** The outcome of a call. `verdict` is allow or deny, since the user has answered any "ask". */
 export interface ToolResult {
   text: string;
   verdict: Verdict;
@@ -315,7 +318,7 @@ export interface Typed {
   text: string;
 }
 
-/** The tokens that one part of a prompt takes, and those that it lost to the window. */
+/** The tokens that one part of a prompt takes, and those that were cut to fit the window. */
 export interface Usage {
   source: string;
   tokens: number;
@@ -358,6 +361,7 @@ export interface Requests {
 }
 
 export interface Notifications {
+  'onyx/didType': ChatLine;
   'onyx/steer': Steering;
   'onyx/stop': undefined;
   'onyx/didAccept': Outcome;
