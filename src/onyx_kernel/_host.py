@@ -45,6 +45,10 @@ class Host:
     def notify(self, message: str) -> None:
         """Show a warning or a status message."""
 
+    def hint(self, message: str) -> None:
+        """Like `notify`, for what a graphical front end shows with its own buttons and links."""
+        self.notify(message)
+
     @contextmanager
     def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
         """A block around a long job. It yields a function to call with `(done, total)`."""

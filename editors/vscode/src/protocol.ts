@@ -4,9 +4,10 @@
 export const PROTOCOL_VERSION = 2;
 
 export type ChatEvent =
+  | { type: 'candidate'; label: string; text: string; options: string[] }
   | { type: 'changes'; statuses: Record<string, string> }
   | { type: 'context_use'; model: string; tokens: number; window: number }
-  | { type: 'edited'; path: string; diff: string; pending: boolean; text: string }
+  | { type: 'edited'; path: string; diff: string; pending: boolean; text: string; caution: string }
   | { type: 'mode_changed'; mode: string }
   | { type: 'notice'; text: string }
   | { type: 'progress'; id: string; label: string; done: number; total: number; state: 'running' | 'completed' | 'failed' }

@@ -16,6 +16,7 @@ from onyx_kernel import Host, Retraction, Tool, ToolCall, ToolResult, Usage
 
 __all__ = [
     "Approval",
+    "Candidate",
     "Changes",
     "ContextUse",
     "Edited",
@@ -149,6 +150,8 @@ class Edited(Event):
     """Whether it is pending. If not, it is on disk."""
     text: str
     """A sentence that says so, with the counts."""
+    caution: str = ""
+    """The part of `text` that warns, such as of a conflict."""
 
 
 @frozen
@@ -217,6 +220,16 @@ class Result(Event):
 
     text: str
     syntax: str | None = None
+
+
+@frozen
+class Candidate(Event):
+    """One model's answer in a comparison. Return `True` if you show it, folded under `label`."""
+
+    label: str
+    text: str
+    options: tuple[str, ...]
+    """Those of the `Question` after the last answer that are about this one."""
 
 
 @frozen
@@ -306,6 +319,9 @@ class EventHost(Host):
 
     def notify(self, message: str) -> None:
         self.listener(Notice(message))
+
+    def hint(self, message: str) -> None:
+        self.listener(Notice(message, is_hint=True))
 
     def show(self, text: str, syntax: str | None = None) -> None:
         self.listener(Result(text, syntax))

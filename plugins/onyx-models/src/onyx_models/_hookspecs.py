@@ -1,6 +1,6 @@
 """The hooks that this plugin offers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from onyx_kernel import Completion, Onyx, Turn, hookspec
@@ -12,6 +12,9 @@ class OpenQuestion(Protocol):
 
     def answer(self, read: Callable[[Iterable[str]], object]) -> Completion:
         """Ask the present chat model. The context is gathered once, for the first answer."""
+
+    def present(self, label: str, text: str, options: Sequence[str]) -> bool:
+        """Show an answer folded, with a button for each option. False if the front end cannot."""
 
     def keep(self, completion: Completion) -> None:
         """Put the question and this one of its answers in the session."""

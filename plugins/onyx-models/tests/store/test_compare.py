@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 import pytest
 
+from onyx_chat import Chat, events
 from onyx_kernel import Context, OnyxError, Verdict, hookimpl
 from onyx_kernel.testing import ScriptedBackend
 from onyx_models._compare import lineup, results
@@ -155,3 +156,19 @@ def test_real_models_answer_and_a_broken_one_costs_only_itself(scratch, real_mod
     assert "broken.gguf" in broken["error"]
     assert first["text"] == twin["text"] != ""
     assert twin["tokens_per_second"] > 0
+
+
+def test_a_front_end_that_folds_answers_gets_buttons_for_each(scratch, engines):
+    presented, answers = {}, iter(["Make model A active", "Keep answer C"])
+
+    def draw(event):
+        if isinstance(event, events.Candidate):
+            presented[event.text] = event.options
+            return True
+        return next(answers) if isinstance(event, events.Question) else None
+
+    chat = Chat(onyx := scratch.open(), on_event=draw)
+    chat.run(["compare", *ABC, "Hello"])
+    assert presented["c answers"] == ("Keep answer C", "Make model C active")
+    assert onyx.settings.get("onyxcode.ai.model") == "a"
+    assert [message.text for message in chat.conversation.transcript()] == ["Hello", "c answers"]

@@ -31,7 +31,7 @@ def retrieved_context(onyx: Onyx, prompt: Prompt) -> list[Context]:
     share = _WIDE_WINDOW_SHARE if is_wide else _WINDOW_SHARE
     kept = _fitting(passages, int(window * share * _CHARACTERS_PER_TOKEN))
     if not prompt.is_preview:
-        turn.host.notify(_listing(kept, [p for p in passages if p not in kept]))
+        turn.host.hint(_listing(kept, [p for p in passages if p not in kept]))
     return [_quoted(passage, turn) for passage in kept]
 
 

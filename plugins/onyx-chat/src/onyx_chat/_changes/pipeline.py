@@ -274,13 +274,13 @@ def _announce(onyx: Onyx, turn: Turn, judged: _Judged) -> None:
         "deleted": ("Proposed to delete {0} (-{2}).", "Deleted {0} (-{2})."),
         "modified": ("Proposed a change to {} (+{} -{}).", "Changed {} (+{} -{})."),
     }[change.status]
-    notes = [(done if edit.written else proposed).format(edit.path, change.added, change.removed)]
-    if _is_conflict(edit):
-        notes.append("It is in conflict: the same lines have changed on disk meanwhile.")
-    text = " ".join([*notes, *judged.cautions])
+    said = (done if edit.written else proposed).format(edit.path, change.added, change.removed)
+    conflict = ["It is in conflict: the same lines have changed on disk meanwhile."]
+    caution = " ".join([*conflict * _is_conflict(edit), *judged.cautions])
+    text, is_pending = f"{said} {caution}".rstrip(), not edit.written
     events.emit(
         turn.host,
-        events.Edited(edit.path, edit.old, edit.new, change.diff(), not edit.written, text),
+        events.Edited(edit.path, edit.old, edit.new, change.diff(), is_pending, text, caution),
     )
     if edit.change:
         onyx.emit(Event("change_staged", outcome=edit.change.status))

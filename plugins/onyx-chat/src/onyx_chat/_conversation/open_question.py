@@ -1,10 +1,11 @@
 """A question that several models answer, and that joins its session only if an answer is kept."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from attrs import evolve
 
+from onyx_chat import events
 from onyx_chat._changes.pending import PendingChanges
 from onyx_chat._conversation.conversation import Conversation, announce_changes
 from onyx_chat._conversation.prompts import draft
@@ -39,6 +40,10 @@ class OpenQuestion:
         )
         self._answers.append((completion, turn, session))
         return completion
+
+    def present(self, label: str, text: str, options: Sequence[str]) -> bool:
+        host, event = self._turn.host, events.Candidate(label, text, tuple(options))
+        return isinstance(host, events.EventHost) and host.listener(event) is True
 
     def keep(self, completion: Completion) -> None:
         """Its code blocks are staged as those of any reply are."""

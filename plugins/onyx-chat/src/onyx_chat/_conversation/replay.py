@@ -30,7 +30,8 @@ def sources(context: Iterable[Context]) -> events.Sources:
         elif quoted:
             items.append(events.Source(item.source, quoted[0].path, quoted[0].lines))
         else:
-            items.append(events.Source(item.source))
+            only = item.excerpts[0].path if len(item.excerpts) == 1 else None
+            items.append(events.Source(item.source, only))
     return events.Sources(tuple(dict.fromkeys(items)))
 
 

@@ -120,6 +120,9 @@ class PanelView(View):
                 if (now := time.monotonic()) - self._reported >= _PROGRESS_SECONDS:
                     self._reported = now
                     self._show(event)
+            case events.Candidate() if self._job is None:
+                self._show(event)
+                return True
             case events.Notice(is_hint=True):
                 pass
             case _:

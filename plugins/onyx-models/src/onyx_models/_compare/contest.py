@@ -32,10 +32,16 @@ class Entry:
     """From asking to the end of the answer."""
     writing_seconds: float = 0
     """From the first token to the last."""
+    is_presented: bool = False
+    """The front end shows its answer, with `buttons`."""
 
     @property
     def label(self) -> str:
         return f"Model {self.letter} ({self.model.name})"
+
+    @property
+    def buttons(self) -> tuple[str, str]:
+        return f"Keep answer {self.letter}", f"Make model {self.letter} active"
 
     @property
     def tokens(self) -> int:
@@ -64,7 +70,9 @@ class Contest:
         self.is_running = False
         """While it is, the local engine comes before any server."""
 
-    def run(self, question: OpenQuestion, entries: Sequence[Entry], turn: Turn) -> None:
+    def run(
+        self, question: OpenQuestion, entries: Sequence[Entry], turn: Turn, *, present: bool
+    ) -> None:
         """Fill in each entry. A model that fails costs only its own."""
         from onyx_models._store import roles
 
@@ -77,7 +85,11 @@ class Contest:
             for entry in sorted(entries, key=lambda entry: entry is not active):
                 self._enter(question, entry, turn, is_active=entry is active)
                 turn.cancellation.check()
-                turn.host.notify(entry.outcome)
+                if present and entry.completion:
+                    text = entry.completion.text
+                    entry.is_presented = question.present(entry.outcome, text, entry.buttons)
+                if not entry.is_presented:
+                    turn.host.notify(entry.outcome)
         finally:
             self.is_running = False
 

@@ -25,7 +25,7 @@ def compare(
     question: OpenQuestion = found[0]
     while True:
         entries = [Entry(letter, model) for letter, model in zip(LETTERS, models, strict=False)]
-        onyx.get(Contest).run(question, entries, turn)
+        onyx.get(Contest).run(question, entries, turn, present=not (as_json or keep))
         answered = [entry for entry in entries if entry.completion]
         if as_json:
             onyx.host.show(json.dumps([_row(entry) for entry in entries]), "json")
@@ -53,6 +53,8 @@ def show_set(onyx: Onyx, models: Sequence[Installed], *, as_json: bool) -> None:
 
 def _review(onyx: Onyx, question: OpenQuestion, answered: list[Entry]) -> str | None:
     """Returns the last choice. With nobody to ask, it shows every answer."""
+    if all(entry.is_presented for entry in answered):
+        return _review_by_buttons(onyx, question, answered)
     by_label = {entry.label: entry for entry in answered}
     actions = [READ, KEEP, ACTIVATE, CHANGE, DONE]
     while (action := onyx.host.choose("What next?", actions)) in (READ, KEEP, ACTIVATE):
@@ -67,6 +69,16 @@ def _review(onyx: Onyx, question: OpenQuestion, answered: list[Entry]) -> str | 
         actions[0], actions[-1] = DONE, READ  # Enter now leaves, and the rest keep their numbers.
     if action is None and actions[0] == READ:
         _read(onyx, answered)
+    return action
+
+
+def _review_by_buttons(onyx: Onyx, question: OpenQuestion, answered: list[Entry]) -> str | None:
+    owners = {button: entry for entry in answered for button in entry.buttons}
+    while (action := onyx.host.choose("What next?", [DONE, CHANGE, *owners])) in owners:
+        if action == (entry := owners[action]).buttons[0]:
+            _keep(onyx, question, entry)
+            break
+        roles.activate(onyx, entry.model)
     return action
 
 
