@@ -13,11 +13,13 @@ type Answer = (value: boolean | string) => void;
 interface CardProps {
   question: Question | Approval;
   answer: Answer;
+  /** The options that are offered in the transcript. */
+  elsewhere: string[];
   /** False while the user is typing. */
   takesFocus: boolean;
 }
 
-export function Card({ question, answer, takesFocus }: CardProps) {
+export function Card({ question, answer, elsewhere, takesFocus }: CardProps) {
   const card = useRef<HTMLElement>(null);
   // The card, not a button, so that a stray Enter answers nothing.
   useLayoutEffect(() => {
@@ -29,15 +31,18 @@ export function Card({ question, answer, takesFocus }: CardProps) {
       {question.type === 'approval' ? (
         <ApprovalBody approval={question} answer={answer} />
       ) : (
-        <QuestionBody question={question} answer={answer} />
+        <QuestionBody {...{ question, answer, elsewhere }} />
       )}
     </section>
   );
 }
 
-function QuestionBody({ question, answer }: { question: Question; answer: Answer }) {
+function QuestionBody(props: { question: Question; answer: Answer; elsewhere: string[] }) {
+  const { question, answer, elsewhere } = props;
   const choices: [string, boolean | string][] = question.options.length
-    ? question.options.map((option) => [option, option])
+    ? question.options
+        .filter((option) => !elsewhere.includes(option))
+        .map((option) => [option, option])
     : [
         ['Yes', true],
         ['No', false],
@@ -96,12 +101,12 @@ function ApprovalBody({ approval, answer }: { approval: Approval; answer: Answer
             aria-expanded={showsAlways}
             onClick={() => setShowsAlways(!showsAlways)}
           >
-            Always allow <Icon name={showsAlways ? 'chevron-up' : 'chevron-down'} />
+            Always allow <Icon name={showsAlways ? 'chevron-down' : 'chevron-up'} />
           </button>
         )}
       </div>
       {showsAlways && (
-        <div class="choices">
+        <div class="choices always">
           {always.map((choice) => (
             <Choice choose={() => answer(choice)}>{printable(choice)}</Choice>
           ))}

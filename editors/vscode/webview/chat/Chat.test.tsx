@@ -127,6 +127,23 @@ test('an approval is answered by its buttons, by keys or in words, but not by a 
   }
 });
 
+test("each answer of a comparison has its own buttons, and an earlier round's have none", () => {
+  const page = open();
+  const options = ['Keep answer A'];
+  happen(
+    ...['old', 'new'].map((text): ChatEvent => ({ type: 'candidate', label: text, text, options })),
+  );
+  tell({
+    type: 'ask',
+    id: 1,
+    question: { type: 'question', text: '', options: ['Done', ...options] },
+  });
+  const buttons = [...page.querySelectorAll('.candidate button, .card button')];
+  assert.deepEqual(buttons.map(nameOf), ['old', 'new', 'Keep answer A', 'Done']);
+  click('Keep answer A');
+  assert.deepEqual(posted.at(-1), { type: 'answer', id: 1, value: 'Keep answer A' });
+});
+
 test('editing and rewinding count turns from the end', () => {
   open([...whole('one'), ...whole('two')]);
   happen({ type: 'notice', text: 'Between turns' });
@@ -152,7 +169,7 @@ test('in every kind of row text stays text, and every control has a name', () =>
     { type: 'reasoning', text: MARKUP },
     { type: 'tool_started', call: { ...CALL, name: MARKUP } },
     { type: 'tool_printed', call: CALL, text: MARKUP },
-    { type: 'edited', path: MARKUP, diff: `+${MARKUP}`, pending: true, text: MARKUP },
+    { type: 'edited', path: MARKUP, diff: `+${MARKUP}`, pending: true, text: '', caution: MARKUP },
     { type: 'todos', items: [{ text: MARKUP, status: 'pending' }] },
     { type: 'notice', text: MARKUP },
     { type: 'result', text: MARKUP, syntax: 'html' },

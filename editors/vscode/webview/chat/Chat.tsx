@@ -10,7 +10,7 @@ import { Changes, WorktreeBar } from './Changes';
 import { Composer } from './Composer';
 import { History, Welcome } from './History';
 import { isBusy, type Panel, reduce, type Saved, start, toSave } from './panel';
-import { replyOf, turnsBack } from './entries';
+import { optionsInRows, replyOf, turnsBack } from './entries';
 import { Transcript } from './Transcript';
 import type { TurnActions } from './Turn';
 
@@ -66,7 +66,12 @@ export function Chat() {
   function onKeyDown(event: KeyboardEvent): void {
     if (event.defaultPrevented || event.repeat || isComposing(event)) return;
     const isApproval = asking?.question.type === 'approval' && !panel.showsHistory;
-    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey) && !event.shiftKey) {
+    const isChord = event.ctrlKey || event.metaKey;
+    if (isChord && event.shiftKey && event.key === 'Backspace') {
+      if (state?.changes.length) event.preventDefault(); // It discards them, and spares the draft.
+    } else if (!isChord && !event.altKey && /^\S$/u.test(event.key) && !panel.showsHistory) {
+      if (!(event.target as Element).matches('input, textarea')) focus();
+    } else if (event.key === 'Enter' && isChord && !event.shiftKey) {
       if (isApproval) answer(true);
     } else if (event.key === 'Escape') {
       if (panel.showsHistory) focus();
@@ -81,6 +86,10 @@ export function Chat() {
     return () => window.removeEventListener('keydown', onKeyDown);
   });
 
+  const offer =
+    asking?.question.type === 'question'
+      ? { options: asking.question.options, choose: answer }
+      : undefined;
   const isEmpty = !entries.length && !outbox.length && !isBusy(panel);
   return (
     <main class={isBusy(panel) ? 'chat busy' : 'chat'}>
@@ -98,7 +107,7 @@ export function Chat() {
       {panel.showsHistory ? (
         <History panel={panel} close={focus} />
       ) : !isEmpty ? (
-        <Transcript key={panel.session} entries={entries} actions={actions} sends={sends}>
+        <Transcript key={panel.session} {...{ entries, actions, offer, sends }}>
           <Activity panel={panel} />
         </Transcript>
       ) : health.kind !== 'ready' || panel.session === null ? (
@@ -116,7 +125,13 @@ export function Chat() {
         {state?.worktree && <WorktreeBar worktree={state.worktree} />}
         {state?.changes.length ? <Changes changes={state.changes} /> : null}
         {asking && (
-          <Card key={asking.id} question={asking.question} answer={answer} takesFocus={!draft} />
+          <Card
+            key={asking.id}
+            question={asking.question}
+            answer={answer}
+            elsewhere={optionsInRows(entries)}
+            takesFocus={!draft}
+          />
         )}
       </div>
       <Composer panel={panel} dispatch={dispatch} send={send} />

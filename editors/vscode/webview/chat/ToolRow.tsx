@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { Fold, Icon, IconButton, Sentence } from '../common/controls';
+import { Alert, Fold, Icon, IconButton } from '../common/controls';
 import { printable, terminalText } from '../common/format';
 import { post } from '../common/host';
 import { Counts, Diff, diffLines } from './markdown/Diff';
@@ -39,18 +39,27 @@ export function ToolRow({ row }: { row: Tool }) {
   );
   const given = argumentsOf(call);
   const said = isOpen ? output : (result?.text ?? output);
-  const startsOpen = Boolean(output) || (edits.length > 0 && isShort(diff ?? ''));
+  const isShell = call.name === 'shell';
+  const startsOpen = diff ? !isOpen && isShort(diff) : Boolean(output || (isShell && result));
   return (
-    <Fold class="tool" summary={summary} actions={open} startsOpen={startsOpen}>
-      {edits.map((edit) => (
-        <EditBody edit={edit} />
-      ))}
-      {!edits.length && diff && <Diff text={diff} path={path ?? undefined} />}
-      {!diff && (given !== subject || call.name === 'shell') && given && (
-        <pre class="given">{printable(given)}</pre>
-      )}
-      {said && !(asked && diff) && <Output text={said} follows={Boolean(output)} />}
-    </Fold>
+    <>
+      <Fold
+        class={isShell ? 'tool shell' : 'tool'}
+        summary={summary}
+        actions={open}
+        startsOpen={startsOpen}
+      >
+        {edits.map((edit) => (
+          <Diff text={edit.diff} path={edit.path} />
+        ))}
+        {!edits.length && diff && <Diff text={diff} path={path ?? undefined} />}
+        {!diff && (given !== subject || isShell) && given && (
+          <pre class="given">{printable(given)}</pre>
+        )}
+        {said && !(asked && diff) && <Output text={said} follows={Boolean(output) || isShell} />}
+      </Fold>
+      {edits.map(caution)}
+    </>
   );
 }
 
@@ -64,21 +73,18 @@ export function EditRow({ row }: { row: Edit }) {
     </>
   );
   return (
-    <Fold class="edit" summary={summary} startsOpen={isShort(row.diff)}>
-      <EditBody edit={row} />
-    </Fold>
+    <>
+      <Fold class="edit" summary={summary} startsOpen={isShort(row.diff)}>
+        <Diff text={row.diff} path={row.path} />
+      </Fold>
+      {caution(row)}
+    </>
   );
 }
 
-function EditBody({ edit }: { edit: Edit }) {
-  return (
-    <>
-      <Diff text={edit.diff} path={edit.path} />
-      <p class="caption">
-        <Sentence text={edit.text} />
-      </p>
-    </>
-  );
+/** Outside the fold, which may be closed. */
+function caution({ caution }: Edit) {
+  return caution && <Alert tone="warning" text={caution} />;
 }
 
 function DiffCounts({ diff }: { diff: string }) {

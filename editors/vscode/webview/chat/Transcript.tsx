@@ -5,22 +5,27 @@ import { memo } from 'preact/compat';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Button, IconButton } from '../common/controls';
 import type { Entry } from './entries';
+import type { Offer } from './rows';
 import { Turn, type TurnActions } from './Turn';
 
 /** A long chat opens with its last turns, and draws more as the user scrolls up. */
 const TURNS_IN_A_PAGE = 20;
 const PIXELS_FROM_AN_END = 24;
 
-interface TranscriptProps {
+interface TurnsProps {
   entries: Entry[];
   actions: TurnActions;
+  offer: Offer | undefined;
+}
+
+interface TranscriptProps extends TurnsProps {
   /** When this changes, the view returns to the end. */
   sends: number;
   /** What stands under the last turn. */
   children: ComponentChildren;
 }
 
-export function Transcript({ entries, actions, sends, children }: TranscriptProps) {
+export function Transcript({ entries, actions, offer, sends, children }: TranscriptProps) {
   const lastPage = Math.max(entries.length - TURNS_IN_A_PAGE, 0);
   const [earliest, setEarliest] = useState(lastPage);
   const first = Math.min(earliest, lastPage);
@@ -88,7 +93,7 @@ export function Transcript({ entries, actions, sends, children }: TranscriptProp
               Show earlier turns
             </Button>
           )}
-          <Turns entries={entries} first={first} actions={actions} />
+          <Turns {...{ entries, first, actions, offer }} />
           {children}
         </div>
       </div>
@@ -99,14 +104,16 @@ export function Transcript({ entries, actions, sends, children }: TranscriptProp
   );
 }
 
-const Turns = memo((props: { entries: Entry[]; first: number; actions: TurnActions }) => {
-  const { entries, first, actions } = props;
+const Turns = memo(({ entries, first, actions, offer }: TurnsProps & { first: number }) => {
   const last = entries.findLastIndex(({ kind }) => kind === 'saved' || kind === 'running');
   return (
     <>
       {entries.slice(first).map((entry, offset) => {
         const index = first + offset;
-        return <Turn key={index} {...{ entry, index, actions }} isLast={index === last} />;
+        const own = index === entries.length - 1 ? offer : undefined;
+        return (
+          <Turn key={index} {...{ entry, index, actions }} offer={own} isLast={index === last} />
+        );
       })}
     </>
   );

@@ -4,7 +4,7 @@ import { Button, IconButton, isComposing } from '../common/controls';
 import { printable } from '../common/format';
 import { post } from '../common/host';
 import { CopyButton } from './markdown/CodeBlock';
-import { AnyRow, Sources, Todos } from './rows';
+import { AnyRow, type Offer, Sources, Todos } from './rows';
 import { type Entry, replyOf } from './entries';
 
 const CAN_CONTINUE = ['length', 'cancelled', 'tool_limit', 'loop'];
@@ -22,9 +22,10 @@ interface TurnProps {
   /** Whether it is the session's last turn. */
   isLast: boolean;
   actions: TurnActions;
+  offer?: Offer;
 }
 
-export const Turn = memo(({ entry, index, isLast, actions }: TurnProps) => {
+export const Turn = memo(({ entry, index, isLast, actions, offer }: TurnProps) => {
   const { kind, question, sources, rows, todos } = entry;
   const [isEditing, setEditing] = useState(false);
   const article = useRef<HTMLElement>(null);
@@ -62,7 +63,7 @@ export const Turn = memo(({ entry, index, isLast, actions }: TurnProps) => {
       )}
       {sources.length > 0 && <Sources items={sources} />}
       {rows.map((row) => (
-        <AnyRow row={row} />
+        <AnyRow row={row} offer={row.type === 'candidate' ? offer : undefined} />
       ))}
       {todos.length > 0 && <Todos items={todos} />}
       {kind === 'saved' && <Footer entry={entry} isLast={isLast} />}

@@ -11,7 +11,7 @@ const result = (text: string) => ({ text, failed: false }) as ToolResult;
 const asked = (question: string): Event => ({ type: 'turn_started', question, session: 's' });
 const text = (text: string): Event => ({ type: 'text', text });
 const ENDED: Event = { type: 'turn_ended', answer: null };
-const EDITED: Event = { type: 'edited', path: 'a', diff: '', pending: true, text: '' };
+const EDITED: Event = { type: 'edited', path: 'a', diff: '', pending: true, text: '', caution: '' };
 const EVERY_KIND: Event[] = [
   ...[asked('q'), text('a'), text('b'), ENDED, EDITED],
   { type: 'reasoning', text: 'r' },

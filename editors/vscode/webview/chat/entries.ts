@@ -7,6 +7,8 @@ export const OUTPUT_KEPT = 20_000;
 
 export type Edit = Extract<ChatEvent, { type: 'edited' }>;
 
+export type Candidate = Extract<ChatEvent, { type: 'candidate' }>;
+
 export interface Stream {
   type: 'text' | 'reasoning';
   text: string;
@@ -29,6 +31,7 @@ export type Local = { type: 'echo'; text: string } | { type: 'error'; text: stri
 export type Row =
   | Stream
   | Tool
+  | Candidate
   | Extract<ChatEvent | Local, { type: 'edited' | 'notice' | 'result' | 'steered' | 'error' }>;
 
 /** A turn, or what happened between two turns. */
@@ -69,6 +72,11 @@ export function withEvents(before: Entry[], events: (ChatEvent | Local)[]): Entr
 /** 1 for the session's last turn. */
 export function turnsBack(entries: Entry[], index: number): number {
   return entries.slice(index).filter(({ kind }) => kind === 'saved').length;
+}
+
+/** The options of a question that stand beside the answers they are about, and not on its card. */
+export function optionsInRows(entries: Entry[]): string[] {
+  return entries.at(-1)?.rows.flatMap((row) => (row.type === 'candidate' ? row.options : [])) ?? [];
 }
 
 /** What the model said in a turn, as Markdown. */
@@ -124,6 +132,12 @@ function withRow(rows: Row[], event: ChatEvent | Local): Row[] {
       return (
         withTool(rows, null, ({ edits }) => ({ edits: [...edits, event] })) ?? [...rows, event]
       );
+    case 'candidate': {
+      // A comparison that is run again has the same options, for its new answers.
+      const isOutdated = (row: Row): row is Candidate =>
+        row.type === 'candidate' && row.options.some((option) => event.options.includes(option));
+      return [...rows.map((row) => (isOutdated(row) ? { ...row, options: [] } : row)), event];
+    }
     case 'notice':
     case 'result':
     case 'steered':

@@ -2,14 +2,14 @@
 
 import { memo } from 'preact/compat';
 import type { Source, Todo } from '../../src/protocol';
-import { Alert, Fold, Icon, Link, Sentence } from '../common/controls';
-import { counted, printable, withLines } from '../common/format';
+import { Alert, Button, Fold, Icon, Link, Sentence } from '../common/controls';
+import { counted, printable, twoColumns, withLines } from '../common/format';
 import { post } from '../common/host';
 import { Diff } from './markdown/Diff';
 import { Highlighted } from './markdown/Highlighted';
 import { Markdown } from './markdown/Markdown';
 import { EditRow, ToolRow } from './ToolRow';
-import type { Row, Stream } from './entries';
+import type { Candidate, Row, Stream } from './entries';
 
 const TODO_LOOKS = {
   pending: { name: 'circle-large', label: 'To do' },
@@ -17,8 +17,16 @@ const TODO_LOOKS = {
   completed: { name: 'pass-filled', label: 'Done' },
 };
 
-export const AnyRow = memo(({ row }: { row: Row }) => {
+/** The options of the question that waits, and how to answer it. */
+export interface Offer {
+  options: string[];
+  choose: (option: string) => void;
+}
+
+export const AnyRow = memo(({ row, offer }: { row: Row; offer?: Offer }) => {
   switch (row.type) {
+    case 'candidate':
+      return <CandidateRow row={row} offer={offer} />;
     case 'text':
       return <Reply row={row} />;
     case 'reasoning':
@@ -62,6 +70,23 @@ function Reasoning({ row }: { row: Stream }) {
   );
 }
 
+function CandidateRow({ row, offer }: { row: Candidate; offer?: Offer }) {
+  return (
+    <section class="candidate">
+      <Fold class="" summary={<span class="grow">{printable(row.label)}</span>}>
+        <Markdown text={row.text} />
+      </Fold>
+      <div class="buttons">
+        {row.options
+          .filter((option) => offer?.options.includes(option))
+          .map((option) => (
+            <Button onClick={() => offer?.choose(option)}>{printable(option)}</Button>
+          ))}
+      </div>
+    </section>
+  );
+}
+
 function Notice({ text }: { text: string }) {
   return (
     <p class="notice">
@@ -76,12 +101,15 @@ function Notice({ text }: { text: string }) {
 /** A command's output. Columns stay lined up, and a sentence wraps. */
 function Result({ text, syntax }: { text: string; syntax: string | null }) {
   const isTable = syntax || /\S {2,}\S/.test(text);
+  const pairs = syntax ? null : twoColumns(printable(text));
   return (
     <div class="result">
       {syntax === 'markdown' ? (
         <Markdown text={text} />
       ) : syntax === 'diff' ? (
         <Diff text={text} />
+      ) : pairs ? (
+        <dl>{pairs.map(([name, value]) => [<dt>{name}</dt>, <dd>{value}</dd>])}</dl>
       ) : isTable ? (
         <pre>
           <Highlighted code={text.trimEnd()} language={syntax ?? ''} />

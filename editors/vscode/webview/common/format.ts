@@ -23,13 +23,25 @@ export function terminalText(output: string): string {
   return lines.map((line) => line.split('\r').findLast(Boolean) ?? '').join('\n');
 }
 
+/** A table of two columns, such as `/help` prints, so that its second column can wrap. */
+export function twoColumns(text: string): string[][] | null {
+  const rows = text
+    .trim()
+    .split('\n')
+    .map((line) => line.trim().split(/ {2,}/));
+  return rows.every((row) => row.length === 2) ? rows : null;
+}
+
 export function capitalized(word: string): string {
   return word.charAt(0).toUpperCase() + word.slice(1);
 }
 
 /** As in 8.2K and 350M. */
 export function compact(count: number): string {
-  return count.toLocaleString('en', { notation: 'compact', maximumFractionDigits: 1 });
+  return count.toLocaleString('en', {
+    notation: 'compact',
+    maximumSignificantDigits: count < 1e9 ? 3 : 2,
+  });
 }
 
 /** Both are in seconds since 1970. */

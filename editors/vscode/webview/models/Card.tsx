@@ -49,7 +49,11 @@ export function Card({ model, job, isOwned = false, isWanted = false }: CardProp
         )}
       </div>
       {model.about && <p>{printable(capitalized(model.about))}</p>}
-      <p class="caption">{printable(facts.filter(Boolean).join(' · '))}</p>
+      <p class="caption facts">
+        {facts.filter(Boolean).map((fact) => (
+          <span>{printable(String(fact))}</span>
+        ))}
+      </p>
       <div class="badges">
         {model.active.map((role) => (
           <span class="badge good">Active for {ROLES[role]}</span>
@@ -80,7 +84,7 @@ export function Card({ model, job, isOwned = false, isWanted = false }: CardProp
 function Actions({ model, isWanted }: { model: ModelCard; isWanted: boolean }) {
   const { name, role, active, installed } = model;
   const shown = printable(name);
-  if (!installed && !active.length) {
+  if (!installed) {
     return (
       <div class="buttons">
         <Button

@@ -88,6 +88,10 @@ interface BrowseProps extends TabProps {
 export function Browse({ library, jobs, search, find }: BrowseProps) {
   const [typed, setTyped] = useState(search?.query ?? '');
   const order = search?.order ?? 'popular';
+  const write = (text: string) => {
+    setTyped(text);
+    if (!text) find('', order);
+  };
   if (library.missing.models) {
     return <Missing plugin={library.missing.models} feature="Downloading models" />;
   }
@@ -98,12 +102,10 @@ export function Browse({ library, jobs, search, find }: BrowseProps) {
           aria-label="Search Hugging Face"
           placeholder="Search Hugging Face"
           value={typed}
-          onInput={({ currentTarget: { value } }) => {
-            setTyped(value);
-            if (!value) find('', order);
-          }}
+          onInput={({ currentTarget }) => write(currentTarget.value)}
           onKeyDown={(event) => event.key === 'Enter' && !isComposing(event) && find(typed, order)}
         />
+        {typed && <IconButton icon="close" label="Clear" onClick={() => write('')} />}
         <IconButton icon="search" label="Search" onClick={() => find(typed, order)} />
       </div>
       <Fold class="advice" summary="Which version should I pick?">
