@@ -43,6 +43,8 @@ class Launch:
     """Variables of this process's environment that the child does not inherit."""
     foreign: bool = field(default=True, kw_only=True)
     """True if a model or a project chose the program, and false if the plugin did."""
+    shared: bool = field(default=False, kw_only=True)
+    """Set by `Channel.share`: the child outlives this process, and a sandbox must let it."""
 
 
 @frozen(kw_only=True)

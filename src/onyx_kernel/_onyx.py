@@ -91,6 +91,7 @@ class Onyx:
         """Onyx's data folder: `$ONYX_HOME`, or `~/.onyxcode`."""
         self.host = host or LoggingHost()
         self.python = python or sys.executable
+        self.owns_process = owns_process
         self._project = Project(self.home, root, lambda message: self.host.notify(message))
         trust = Trust(self._project)
         self.settings = Settings(self.home, root, trust, settings or {})

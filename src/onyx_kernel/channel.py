@@ -8,15 +8,17 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import sys
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, TYPE_CHECKING, Any, NoReturn, Self
 
+from onyx_kernel._doors import children, sockets
 from onyx_kernel._egress import Confinement, Launch
 from onyx_kernel._errors import OnyxError, describe
 
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 __all__ = ["Channel", "serve"]
 
 _POLL_SECONDS = 0.05
+_OFFLINE = Confinement(network=False, required=False)
 
 
 class Channel:
@@ -41,9 +44,12 @@ class Channel:
     def __init__(
         self, reader: IO[bytes], writer: IO[bytes], name: str, stop: Callable[[], str]
     ) -> None:
+        self.pid: int | None = None
+        """That of a shared worker, where the system tells it."""
         self._writer, self._name, self._stop = writer, name, stop
+        self._is_closed = False
         self._numbers = count()
-        self._waiting: dict[int, tuple[SimpleQueue[dict[str, Any]], Callable[[], object]]] = {}
+        self._waiting: dict[int, SimpleQueue[dict[str, Any]]] = {}
         self._sending = threading.Lock()
         self._reader = threading.Thread(target=self._read, args=[reader], daemon=True)
         self._reader.start()
@@ -53,14 +59,9 @@ class Channel:
         cls, onyx: Onyx, module: str, purpose: str, *arguments: str, env: Mapping[str, str] = {}
     ) -> Self:
         """Run a module of your own as a worker, with no network where a sandbox can see to it."""
-        # -P: a project's own json.py or numpy.py must not be imported.
-        argv = [onyx.python, "-P", "-m", module, *arguments]
         log = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the child
-        child = onyx.spawn(
-            Launch(argv, purpose, env=env, foreign=False),
-            confine=Confinement(network=False, required=False),
-            stderr=log,
-        )
+        launch = Launch(_argv(onyx, module, *arguments), purpose, env=env, foreign=False)
+        child = onyx.spawn(launch, confine=_OFFLINE, stderr=log)
         assert child.stdin
         assert child.stdout
         cause, stopping = list[str](), threading.Lock()
@@ -69,13 +70,59 @@ class Channel:
             with stopping:
                 if not cause:
                     child.kill()
-                    cause.append(_exit_reason(child.wait()))
+                    status = child.wait()
                     with log:
                         log.seek(0)
-                        cause.extend(log.read().decode(errors="replace").strip().splitlines()[-1:])
-            return ". ".join(cause)
+                        said = log.read().decode(errors="replace").strip().splitlines()
+                    cause.append(children.exit_reason(status, *said[-1:]))
+            return cause[0]
 
         return cls(child.stdout, child.stdin, f"The {purpose}", stop)
+
+    @classmethod
+    def share(
+        cls,
+        onyx: Onyx,
+        module: str,
+        purpose: str,
+        cancellation: Cancellation,
+        *,
+        version: str,
+        keep: bool = False,
+        env: Mapping[str, str] = {},
+    ) -> Self | None:
+        """As `spawn`, but one worker serves all processes of this home. `None` if none can.
+
+        The worker's input is a listening socket, whose path is in `ONYX_SOCKET`. It answers `hello`
+        with its `identity`, which is in `ONYX_IDENTITY`, and with whether any client of that
+        identity has said to `keep` it. One that does not answer, or has another `version` or
+        confinement, loses the socket to a new one. It must exit by itself when nobody needs it.
+        """
+        launch = Launch(_argv(onyx, module), purpose, cwd=Path("/"), env=env, foreign=False)
+        link = sockets.join(onyx, launch, _OFFLINE, version, keep, cancellation)
+        return cls._over(link, purpose) if link else None
+
+    @classmethod
+    def find(cls, onyx: Onyx, purpose: str) -> Self | None:
+        """The shared worker, if one runs. It has not been vetted, so send it no user's text."""
+        link = sockets.find(onyx.home, purpose)
+        return cls._over(link, purpose) if link else None
+
+    @classmethod
+    def _over(cls, link: sockets.Link, purpose: str) -> Self:
+        cause, stopping = list[str](), threading.Lock()
+
+        def stop() -> str:
+            with stopping:
+                if not cause:
+                    cause.append("it was closed" if channel._is_closed else link.cause())
+                    link.close()
+            return cause[0]
+
+        reader, writer = link.connection.makefile("rb"), link.connection.makefile("wb")
+        channel = cls(reader, writer, f"The {purpose}", stop)
+        channel.pid = link.pid
+        return channel
 
     @property
     def alive(self) -> bool:
@@ -90,20 +137,21 @@ class Channel:
         verb: str,
         arguments: Mapping[str, object],
         cancellation: Cancellation,
-        ended: Callable[[], object] = lambda: None,
+        seconds: float | None = None,
     ) -> Generator[dict[str, Any], None, None]:
         """The worker's messages, up to the one that has `done`. Leaving early stops its work.
 
-        `ended` is called as soon as the worker is through, even if nobody is reading.
+        With `seconds`, it is an error if that one has not come by then.
         """
         number, inbox = next(self._numbers), SimpleQueue[dict[str, Any]]()
-        self._waiting[number] = inbox, ended
+        self._waiting[number] = inbox
+        deadline = time.monotonic() + seconds if seconds else None
         message: dict[str, Any] = {}
         try:
             with cancellation.interrupting(lambda: inbox.put({})):
                 self._send({"id": number, "verb": verb, "arguments": arguments})
                 while "done" not in message:
-                    message = self._next(inbox, cancellation)
+                    message = self._next(inbox, cancellation, deadline)
                     if "error" in message:
                         raise OnyxError(message["error"])
                     yield message
@@ -111,11 +159,16 @@ class Channel:
             del self._waiting[number]
             if "done" not in message:
                 self._send({"id": number, "verb": "cancel"})
-            ended()
 
-    def call(self, verb: str, arguments: Mapping[str, object], cancellation: Cancellation) -> Any:
+    def call(
+        self,
+        verb: str,
+        arguments: Mapping[str, object],
+        cancellation: Cancellation,
+        seconds: float | None = None,
+    ) -> Any:
         """Wait for the value of `done`."""
-        *_, last = self.ask(verb, arguments, cancellation)
+        *_, last = self.ask(verb, arguments, cancellation, seconds)
         return last["done"]
 
     def tell(self, verb: str, arguments: Mapping[str, object]) -> None:
@@ -124,6 +177,7 @@ class Channel:
 
     def close(self, grace: float = 0) -> None:
         """With `grace`, the worker is first sent `close`, and has that many seconds to finish."""
+        self._is_closed = True
         if grace:
             for number in list(self._waiting):
                 self._send({"id": number, "verb": "cancel"})
@@ -133,12 +187,16 @@ class Channel:
         with suppress(OSError):
             self._writer.close()
 
-    def _next(self, inbox: SimpleQueue[dict[str, Any]], cancellation: Cancellation) -> Any:
+    def _next(
+        self, inbox: SimpleQueue[dict[str, Any]], cancellation: Cancellation, deadline: float | None
+    ) -> Any:
         while self.alive or not inbox.empty():
             cancellation.check()
             with suppress(Empty):
                 if message := inbox.get(timeout=_POLL_SECONDS):
                     return message
+            if deadline and time.monotonic() > deadline:
+                raise OnyxError(f"{self._name} does not answer.")
         raise OnyxError(f"{self._name} stopped: {self._stop()}")
 
     def _send(self, message: Mapping[str, object]) -> None:
@@ -148,15 +206,11 @@ class Channel:
             self._writer.flush()
 
     def _read(self, reader: IO[bytes]) -> None:
-        with suppress(OSError, ValueError):  # A crash can tear the last line.
+        # A crash can tear the last line, and a socket may have a stranger at its other end.
+        with suppress(OSError, ValueError, LookupError, TypeError), reader:
             for message in map(json.loads, reader):
-                if waiting := self._waiting.get(message["id"]):
-                    inbox, ended = waiting
+                if inbox := self._waiting.get(message["id"]):
                     inbox.put(message)
-                    if "done" in message or "error" in message:
-                        ended()
-        for _, ended in list(self._waiting.values()):
-            ended()
 
 
 def serve(verbs: Mapping[str, Callable[..., object]]) -> NoReturn:
@@ -191,7 +245,6 @@ def serve(verbs: Mapping[str, Callable[..., object]]) -> NoReturn:
             print(json.dumps({"id": request["id"], **answer}), file=out, flush=True)
 
 
-def _exit_reason(code: int) -> str:
-    number = -code if code < 0 else code - 128  # A sandbox reports a signal as a shell does.
-    is_signal = number in signal.valid_signals()
-    return str(signal.strsignal(number)) if is_signal else f"exit status {code}"
+def _argv(onyx: Onyx, module: str, *arguments: str) -> list[str]:
+    """With -P, a project's own json.py or numpy.py is not imported."""
+    return [onyx.python, "-P", "-m", module, *arguments]

@@ -48,7 +48,8 @@ def test_a_path_stays_out_of_the_macos_profile():
 (allow file-write* (literal "/dev/null") (literal "/dev/ptmx") (subpath "/dev/fd"))
 (allow file-read* file-write* (subpath (param "WRITABLE_0")))
 (deny file-write* (subpath (param "READ_ONLY_0")))
-(deny file-read* file-write* (subpath (param "HIDDEN_0")))""",
+(deny file-read* file-write* (subpath (param "HIDDEN_0")))
+(deny network-outbound (remote unix-socket (subpath (param "HIDDEN_0"))))""",
         "-DWRITABLE_0=/p",
         "-DREAD_ONLY_0=/p/rules",
         f"-DHIDDEN_0={odd}",

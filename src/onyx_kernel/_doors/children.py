@@ -14,7 +14,7 @@ from functools import partial, reduce
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from onyx_kernel._doors.verdicts import answers
 from onyx_kernel._egress import Confinement
@@ -24,18 +24,28 @@ from onyx_kernel._verdict import Verdict
 from onyx_kernel.contracts import Sandbox
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
 
     from onyx_kernel._egress import Launch
     from onyx_kernel._onyx import Onyx
     from onyx_kernel._turn import Cancellation
+
+SOCKETS = "sockets"
+"""The folder in Onyx's home where shared workers listen."""
+# The shell leaves at once, so the worker is nobody's child, and no editor's clean-up reaches it.
+_IN_THE_BACKGROUND = ("/bin/sh", "-c", 'exec 3<&0; { "$@" <&3 3<&-; echo $?; } &', "onyx")
 
 
 @frozen
 class Approval:
     asked: Launch
     approved: Launch
-    has_network: bool = True
+    limits: Confinement | None = None
+    """Those that a sandbox does impose."""
+
+    @property
+    def has_network(self) -> bool:
+        return not self.limits or self.limits.network
 
 
 @frozen
@@ -91,26 +101,69 @@ def _feed(child: subprocess.Popen[bytes], data: bytes) -> None:
 
 
 def confined(onyx: Onyx, launch: Launch, limits: list[Confinement]) -> Approval:
+    approval = _sandboxed(onyx, launch, limits)
+    if not launch.shared:
+        return approval
+    argv = (*_IN_THE_BACKGROUND, *approval.approved.argv)
+    return evolve(approval, approved=evolve(approval.approved, argv=argv))
+
+
+def make_sockets_folder(home: Path) -> Path:
+    with suppress(OSError):  # Then nothing can listen there either.
+        (home / SOCKETS).mkdir(0o700, parents=True)
+    return home / SOCKETS
+
+
+def start_shared(launch: Launch, listener: int, log: IO[bytes], env: Mapping[str, str]) -> None:
+    """Its input is the listening socket. The last line of `log` will be its exit status."""
+    subprocess.run(
+        launch.argv,
+        cwd=launch.cwd,
+        env={**_environment(launch), **env},
+        stdin=listener,
+        stdout=log,
+        stderr=log,
+        start_new_session=True,
+        check=False,
+    )
+
+
+def exit_reason(code: int, last_words: str = "") -> str:
+    number = -code if code < 0 else code - 128  # A sandbox reports a signal as a shell does.
+    is_signal = number in signal.valid_signals()
+    reason = str(signal.strsignal(number)) if is_signal else f"exit status {code}"
+    return f"{reason}. {last_words}" if last_words not in ("", reason) else reason
+
+
+def _environment(launch: Launch) -> dict[str, str]:
+    inherited = {name: text for name, text in os.environ.items() if name not in launch.withheld}
+    return {**inherited, **launch.env}
+
+
+def _sandboxed(onyx: Onyx, launch: Launch, limits: list[Confinement]) -> Approval:
     if not limits:
         return Approval(launch, launch)
     confinement = reduce(operator.and_, limits)
     try:
         if sandbox := onyx.find(Sandbox):
-            return Approval(launch, sandbox.confine(launch, confinement), confinement.network)
+            if launch.foreign:  # It is made now, since only what exists can be hidden.
+                hidden = (*confinement.hidden, make_sockets_folder(onyx.home))
+                confinement = evolve(confinement, hidden=hidden)
+            return Approval(launch, sandbox.confine(launch, confinement), confinement)
         obstacle = "Run `onyx plugins install onyx-sandbox`."
     except OnyxError as error:
         obstacle = str(error)
     if confinement.required:
-        onyx.emit(_blocked(launch))
+        onyx.emit(blocked(launch))
         raise Refused(f"{launch.argv[0]} may only run confined, and cannot be. {obstacle}")
     return Approval(launch, launch)
 
 
-def _blocked(launch: Launch) -> Event:
+def blocked(launch: Launch) -> Event:
     return Event("blocked", name=Path(launch.argv[0]).name, outcome=launch.purpose, net=True)
 
 
-def _must_be_offline(onyx: Onyx, launch: Launch) -> bool:
+def must_be_offline(onyx: Onyx, launch: Launch) -> bool:
     given = answers(onyx, "on_egress", (Verdict, Confinement), egress=launch)
     return any(isinstance(a, Confinement) and a.required and not a.network for a in given)
 
@@ -124,12 +177,11 @@ class Children:
 
     def start(self, approval: Approval, stderr: IO[bytes] | None) -> subprocess.Popen[bytes]:
         launch = approval.approved
-        inherited = {name: text for name, text in os.environ.items() if name not in launch.withheld}
         try:
             child = subprocess.Popen(
                 launch.argv,
                 cwd=launch.cwd,
-                env={**inherited, **launch.env},
+                env=_environment(launch),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stderr or subprocess.PIPE,
@@ -147,11 +199,11 @@ class Children:
         """Stop each child that has the network, and that could not start with it now."""
         for child, approval in self._running.items():
             launch = approval.asked
-            if approval.has_network and child.poll() is None and _must_be_offline(onyx, launch):
+            if approval.has_network and child.poll() is None and must_be_offline(onyx, launch):
                 with self._lock:  # The watchdog may have come to the same child.
                     if child.returncode is not None:
                         continue
-                    onyx.emit(_blocked(launch))
+                    onyx.emit(blocked(launch))
                     onyx.host.notify(
                         f"Stopped {launch.argv[0]}: it may no longer have the network."
                     )

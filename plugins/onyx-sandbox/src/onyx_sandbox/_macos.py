@@ -74,6 +74,7 @@ def options(confinement: Confinement) -> list[str]:
         *(f'(deny file-write-unlink (literal (param "{name}")))' for name in pinned),
         *(f'(deny file-write* (subpath (param "{name}")))' for name in read_only),
         *(f'(deny file-read* file-write* (subpath (param "{name}")))' for name in hidden),
+        *(f'(deny network-outbound (remote unix-socket (subpath (param "{n}"))))' for n in hidden),
         *moved,
     ]
     paths = writable | read_only | hidden | pinned | places

@@ -38,7 +38,7 @@ class Bubblewrap:
         python = [self._onyx.python, "-I", "-S"]
         is_shared = confinement.loopback and not confinement.network
         keeper = self._loopbacks.keeper(confinement.loopback) if is_shared else None
-        start = [*python, tether.__file__, str(os.getpid()), bwrap]
+        start = [*python, tether.__file__, "" if launch.shared else str(os.getpid()), bwrap]
         hidden, early = _to_hide(launch, confinement), []
         if len(hidden) > _MOST_HIDDEN_BY_BWRAP:
             # Bubblewrap must still find the stand-ins, so it covers the folders around them itself.

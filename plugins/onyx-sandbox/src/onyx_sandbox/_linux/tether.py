@@ -19,7 +19,7 @@ def main(onyx: str, bwrap: str, *arguments: str) -> None:
     if os.getsid(0) != os.getpid():
         os.setsid()
     group = os.getpid()
-    ends = [_end_of(int(onyx)), _end_of(group)]
+    ends = [_end_of(int(pid)) for pid in (onyx, group) if pid]  # A shared worker outlives Onyx.
     # A pipe, since any user can read a command line, and these may be tokens.
     options, feed = os.pipe()
     if os.fork() == 0:
