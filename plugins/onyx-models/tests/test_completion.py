@@ -175,7 +175,7 @@ def test_two_models_take_turns_and_both_finish(local, engines, edited_model):
         unread = iter(begin(onyx, COLOURS))
         assert next(unread) == "4"
         assert chat.read().finish_reason == "length"
-    assert engines() == 2
+    assert engines() == 1
 
 
 def test_next_edits_have_no_model_until_one_is_named(local, engines):

@@ -9,7 +9,7 @@ import pytest
 
 from onyx_kernel import OnyxError, Prompt, Sampling
 
-GATE = "onyx_models._engine.gate"
+WORKER = "onyx_models._engine.worker"
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def onyx(local, scratch, program, monkeypatch):
 def engine():
     children = psutil.Process().children(recursive=True)
     alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
-    (found,) = [child for child in alive if child.cmdline()[1:4] == ["-P", "-m", GATE]]
+    (found,) = [child for child in alive if child.cmdline()[1:4] == ["-P", "-m", WORKER]]
     return found
 
 

@@ -3,6 +3,7 @@
 import math
 import shutil
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -70,3 +71,13 @@ def test_a_bad_file_is_named_and_closing_leaves_no_process(local, real_model, tm
     assert embed(onyx, real_model, "text")
     onyx.close()
     assert psutil.Process().children() == before
+
+
+def test_a_query_goes_ahead_of_indexing_and_does_not_cancel_it(local, tiny):
+    onyx, model = local(threads=1), tiny()
+    (expected,) = embed(onyx, model, "query")
+    with ThreadPoolExecutor() as pool:
+        indexing = pool.submit(embed, onyx, model, *["query"] * 300)
+        while not indexing.done():
+            assert embed(onyx, model, "query") == [expected]
+    assert indexing.result() == [expected] * 300

@@ -112,8 +112,9 @@ def test_closing_leaves_no_engine(local):
     assert not engines()
 
 
-def test_the_engine_does_not_outlive_a_killed_onyx(scratch, real_model):
+def test_a_private_engine_does_not_outlive_a_killed_onyx(scratch, real_model):
     argv = [sys.executable, "-m", "onyx_kernel", f"-sonyxcode.ai.model={real_model}"]
+    argv.append("-sonyxcode.ai.engine=private")
     with subprocess.Popen(
         [*argv, "ask", "Tell a very long story."],
         cwd=scratch.root,

@@ -9,7 +9,7 @@ _COMMANDS = {
     "onyx-chat": "ask chat apply changes commit-message pr-description tests retry amend continue"
     " copy trimmed summarize context new resume sessions export import init primer diff keep"
     " discard undo say review commit redo rewind think thoughts",
-    "onyx-models": "models setup compare",
+    "onyx-models": "models setup compare engine",
     "onyx-external": "external",
     "onyx-airgap": "airgap log",
     "onyx-rag": "index search reindex reindex-clear workspace embeddings",

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from onyx_kernel import Check, Confinement, Launch, Onyx, OnyxError, Turn
 from onyx_models import _catalog, _hardware
-from onyx_models._engine.launch import Worker
+from onyx_models._engine.launch import private_engine
 from onyx_models._settings import CONTEXT_SIZE
 from onyx_models._store import fit, library, roles
 from onyx_models._store.header import read_header
@@ -33,7 +33,7 @@ def checks(onyx: Onyx) -> Iterator[Check]:
 
 
 def _engine(onyx: Onyx, turn: Turn) -> Check:
-    with closing(Worker.start(onyx)) as channel:
+    with closing(private_engine(onyx)) as channel:
         try:
             check_libraries(onyx, turn, channel.call("libraries", {}, turn.cancellation))
         except OnyxError as error:

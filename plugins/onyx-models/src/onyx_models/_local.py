@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import threading
 from contextlib import contextmanager
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from onyx_kernel import Model, NoModel, OnyxError
 from onyx_models import _settings
+from onyx_models._engine.connection import Connection
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
     from onyx_kernel import Onyx, Role, Turn
     from onyx_models._engine.backend import LocalBackend
-    from onyx_models._engine.traffic import Traffic
 
 _LONGEST_NAP_SECONDS = 60
 
@@ -24,6 +23,7 @@ _LONGEST_NAP_SECONDS = 60
 class LocalModels:
     def __init__(self, onyx: Onyx) -> None:
         self._onyx = onyx
+        self._connection = onyx.get(Connection)
         self._lock = threading.RLock()
         self._loaded: dict[str, tuple[object, LocalBackend]] = {}
         """Each role's model, and each that a turn has named, after the settings that chose it."""
@@ -97,10 +97,14 @@ class LocalModels:
     def unload(self) -> None:
         """Free the memory now. A model comes back when it is next asked for."""
         with self._lock:
-            self.close()
+            self._release_all()
 
     def close(self) -> None:
         """Without the lock, which a download in another thread may hold for minutes."""
+        self._connection.close()
+        self._release_all()
+
+    def _release_all(self) -> None:
         if self._timer:
             self._timer.cancel()
         for use in list(self._loaded):
@@ -121,7 +125,7 @@ class LocalModels:
         use = _use(turn, role)
         if backend is None or backend is not self._loaded.get(use, (None, None))[1]:
             self._release(use)
-        backend = backend or LocalBackend(self._onyx, options, turn, role, self._traffic)
+        backend = backend or LocalBackend(self._onyx, options, turn, role)
         self._loaded[use] = wanted, backend
         self._watch()
         return backend
@@ -154,12 +158,6 @@ class LocalModels:
                 self._timer = threading.Timer(nap, self._onyx.scoped(self._watch))
                 self._timer.daemon = True
                 self._timer.start()
-
-    @cached_property
-    def _traffic(self) -> Traffic:
-        from onyx_models._engine.traffic import Traffic
-
-        return Traffic()
 
 
 def _use(turn: Turn, role: Role) -> str:

@@ -107,6 +107,13 @@ PROMPT_CACHE = Setting(
     "Disk space for what the model has already read. 0 keeps none.",
     bounds=(0, 1 << 20),
 )
+ENGINE = Setting(
+    "onyxcode.ai.engine",
+    "auto",
+    "shared, private or auto. With auto, the onyx command shares one engine with other terminals"
+    " and editors, and a program that embeds Onyx has its own.",
+    choices=("auto", "shared", "private"),
+)
 COMPLETED = Setting(
     "onyxcode.onboarding.completed",
     False,
@@ -128,6 +135,7 @@ OF_A_LOADED_MODEL: tuple[Setting[Any], ...] = (
 ALL: tuple[Setting[Any], ...] = (
     *ROLE_MODELS.values(),
     IDLE_MINUTES,
+    ENGINE,
     COMPLETED,
     *OF_A_LOADED_MODEL,
 )

@@ -17,10 +17,12 @@ from onyx_kernel import (
     hookimpl,
 )
 from onyx_models import _hookspecs, _settings
+from onyx_models._commands.engine import engine
 from onyx_models._commands.models import models
 from onyx_models._compare.command import compare
 from onyx_models._compare.contest import Contest
 from onyx_models._embedder import LocalEmbedder
+from onyx_models._engine.connection import Connection
 from onyx_models._local import LocalModels, model_label
 from onyx_models._setup.command import greet, setup
 from onyx_models._store.upgrade import Upgrade
@@ -38,12 +40,13 @@ def register_hookspecs() -> object:
 
 @hookimpl
 def register_commands() -> list[click.Command]:
-    return [models, setup, compare]
+    return [models, setup, compare, engine]
 
 
 @hookimpl
 def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
     return {
+        Connection: lambda: Connection(onyx),
         LocalModels: lambda: LocalModels(onyx),
         GgufEmbedder: lambda: LocalEmbedder(onyx),
         Contest: lambda: Contest(onyx),

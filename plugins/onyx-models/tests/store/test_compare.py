@@ -20,7 +20,7 @@ class Engines:
     def __init__(self):
         self.loaded, self.most_loaded, self.asked, self.replies = [], 0, {}, {}
 
-    def __call__(self, onyx, options, turn, role, traffic):
+    def __call__(self, onyx, options, turn, role):
         name, engines = Path(options["path"]).stem, self
 
         class Engine(ScriptedBackend):

@@ -1,4 +1,4 @@
-"""The worker, as a `Backend`."""
+"""A model in the engine, as a `Backend`."""
 
 import os
 import time
@@ -21,18 +21,14 @@ from onyx_kernel import (
 from onyx_models._catalog import SAMPLED
 from onyx_models._engine.cache_folder import owner_of
 from onyx_models._engine.calling.dialect import Dialect
-from onyx_models._engine.launch import start_worker
+from onyx_models._engine.connection import Connection
 from onyx_models._engine.messages import AUTO_LAYERS, RANKS, WARMING, Messages, Options
-from onyx_models._engine.traffic import Traffic
 
 
 class LocalBackend:
-    def __init__(
-        self, onyx: Onyx, options: Options, turn: Turn, role: str, traffic: Traffic
-    ) -> None:
+    def __init__(self, onyx: Onyx, options: Options, turn: Turn, role: str) -> None:
         self._options = options
-        self._traffic = traffic
-        self._channel, loaded = start_worker(onyx, "load", options, turn, role)
+        self._lease, loaded = onyx.get(Connection).load(options, role, turn)
         name, controls = Path(options["path"]).stem, frozenset(loaded.pop("controls"))
         if fault := loaded.pop("draft_fault"):
             turn.host.notify(
@@ -46,12 +42,12 @@ class LocalBackend:
 
     @property
     def idle_seconds(self) -> float:
-        return 0 if self._channel.busy else time.monotonic() - self._used_at
+        return 0 if self._lease.busy else time.monotonic() - self._used_at
 
     def claim(self) -> bool:
         """Whether it is running. If so, it no longer counts as idle."""
         self._used_at = time.monotonic()
-        return self._channel.alive
+        return self._lease.alive
 
     def serves(self, options: Options) -> bool:
         """One file may go by several paths."""
@@ -61,15 +57,14 @@ class LocalBackend:
         return ours == theirs and self.claim()
 
     def close(self) -> None:
-        self._channel.close()
+        self._lease.close()
 
     def forget(self) -> None:
         """Have it drop what it holds of a session that the cache folder has just forgotten."""
-        for role, rank in RANKS.items():
-            self._channel.tell("forget", {"role": role, "rank": rank})
+        self._lease.tell("forget")
 
     def count_tokens(self, text: str) -> int:
-        return int(self._channel.call("count", {"text": text}, Cancellation()))
+        return int(self._lease.call("count", {"text": text}, Cancellation()))
 
     def stream(
         self, request: Request
@@ -86,7 +81,8 @@ class LocalBackend:
             "choices": prompt.sampling.choices,
             "schema": prompt.sampling.schema,
         }
-        messages = self._ask("chat", RANKS["chat"], arguments, prompt.turn)
+        rank = RANKS["chat"] + (WARMING if prompt.sampling.max_tokens == 0 else 0)
+        messages = self._ask("chat", rank, arguments, prompt.turn)
         with closing(messages), ExitStack() as reading:
             report = reading.enter_context(prompt.turn.host.progress("Reading the prompt"))
             for message in messages:
@@ -114,10 +110,9 @@ class LocalBackend:
                 yield message["text"] if "text" in message else Finish(**message["done"])
 
     def _ask(self, role: str, rank: int, arguments: Mapping[str, object], turn: Turn) -> Messages:
-        ended = self._traffic.enter(self._channel, rank)
         job = {**arguments, "role": role, "rank": rank}
         try:
-            yield from self._channel.ask("answer", job, turn.cancellation, ended)
+            yield from self._lease.ask("answer", job, turn.cancellation)
         finally:
             self._used_at = time.monotonic()
 

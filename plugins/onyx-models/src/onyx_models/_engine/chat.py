@@ -44,9 +44,12 @@ class Chat:
             text, opened = f"{text}{ends[opened]}\n\n", ""
         prompt = slot.vocabulary.encode_prompt(self.template.pieces(text))
         cached = slot.begin(prompt)
-        for held in slot.read_most(prompt, interrupted):
+        only_reads = request["max_tokens"] == 0
+        for held in (slot.warm if only_reads else slot.read_most)(prompt, interrupted):
             yield {"read": (held - cached, len(prompt) - cached)}
-        if request["choices"]:
+        if only_reads:
+            reason, written = "length", 0
+        elif request["choices"]:
             reason, written = yield from slot.choose(prompt, request, interrupted)
         elif (schema := request.get("schema")) is not None:
             as_json = JsonReply(self._matchers, schema)

@@ -16,14 +16,11 @@ def complete(
     if prompt and not request["parts"][-1][1]:
         prompt, owed = healer.back_up(prompt)
     cached = slot.begin(prompt)
-    for _ in slot.read_most(prompt, interrupted):
+    for _ in (slot.read_most if request["max_tokens"] else slot.warm)(prompt, interrupted):
         yield {}
+    reason, written = "length", 0
     if request["max_tokens"]:
         reason, written = yield from _write(slot, healer, request, prompt, owed, interrupted)
-    else:
-        reason, written = "length", 0
-        for _ in slot.sequence.read(prompt, interrupted):
-            yield {}
     counts = {"tokens_in": len(prompt), "tokens_out": written, "tokens_cached": cached}
     yield {"done": {"reason": reason, **counts}}
 

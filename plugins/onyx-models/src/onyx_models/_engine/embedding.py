@@ -6,44 +6,47 @@ from typing import Any
 import llama_cpp as llama
 import numpy as np
 
-from onyx_models._engine.loader import load_placed
-from onyx_models._engine.messages import EngineError, Options, Stopped
+from onyx_models._engine.messages import EMBEDDING_WINDOW, EngineError, Messages, Options
+from onyx_models._engine.sequence import ABORTED, abortable
 from onyx_models._engine.vocabulary import Vocabulary
 
-# A text is read in one batch, whose memory grows with the square of its length.
-_MOST_TOKENS = 2048
 _MOST_CHARACTERS_PER_TOKEN = 64
 
 
 class Embedder:
-    def __init__(self, options: Options) -> None:
-        self._model, _ = load_placed(
-            {**options, "context_size": _MOST_TOKENS, "quantised_cache": False}
-        )
-        self._vocabulary = Vocabulary(self._model)
-        self._window = min(_MOST_TOKENS, llama.llama_model_n_ctx_train(self._model))
+    def __init__(self, model: Any, vocabulary: Vocabulary, options: Options) -> None:
+        self._model, self._vocabulary = model, vocabulary
+        self._window = min(EMBEDDING_WINDOW, llama.llama_model_n_ctx_train(self._model))
         self._context = self._new_context(options, llama.LLAMA_POOLING_TYPE_UNSPECIFIED)
         pooling = llama.llama_pooling_type(self._context)
         if pooling == llama.LLAMA_POOLING_TYPE_RANK:
+            self.close()
             raise EngineError("this model ranks texts, and does not embed them.")
         if pooling == llama.LLAMA_POOLING_TYPE_NONE:
-            llama.llama_free(self._context)
+            self.close()
             self._context = self._new_context(options, llama.LLAMA_POOLING_TYPE_MEAN)
 
-    def embed(self, texts: list[str], cancelled: Callable[[], bool]) -> list[list[float]]:
-        vectors = []
-        for text in texts:
-            if cancelled():
-                raise Stopped
-            start = text[: self._window * _MOST_CHARACTERS_PER_TOKEN] or " "
-            vectors.append(self._vector(self._vocabulary.encode_framed(start, self._window)))
-        return vectors
+    def close(self) -> None:
+        llama.llama_free(self._context)
 
-    def _vector(self, tokens: list[int]) -> list[float]:
+    def embed(self, texts: list[str], interrupted: Callable[[], bool]) -> Messages:
+        vectors: list[list[float]] = []
+        while len(vectors) < len(texts):
+            start = texts[len(vectors)][: self._window * _MOST_CHARACTERS_PER_TOKEN] or " "
+            tokens = self._vocabulary.encode_framed(start, self._window)
+            if vector := self._vector(tokens, interrupted):
+                vectors.append(vector)
+            yield {}
+        yield {"done": vectors}
+
+    def _vector(self, tokens: list[int], interrupted: Callable[[], bool]) -> list[float] | None:
         if memory := llama.llama_get_memory(self._context):
             llama.llama_memory_clear(memory, False)
         array = (llama.llama_token * len(tokens))(*tokens)
-        status = llama.llama_decode(self._context, llama.llama_batch_get_one(array, len(tokens)))
+        batch = llama.llama_batch_get_one(array, len(tokens))
+        with abortable(self._context, interrupted):
+            if (status := llama.llama_decode(self._context, batch)) == ABORTED:
+                return None
         pointer: Any = status == 0 and llama.llama_get_embeddings_seq(self._context, 0)
         if not pointer:
             raise EngineError(f"it gave no embedding ({status}).")

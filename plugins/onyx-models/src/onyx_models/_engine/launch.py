@@ -1,23 +1,32 @@
-"""Starts a worker, and has it load a model once its libraries have been checked."""
+"""Starts the engine, and works out from the settings how it should load a model."""
 
+import hashlib
 import os
-from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
 
 from attrs import evolve
 
 from onyx_kernel import Cancellation, Onyx, OnyxError, Turn
 from onyx_kernel.channel import Channel
 from onyx_models import _catalog, _hardware, _settings
-from onyx_models._engine.messages import AUTO_LAYERS, Messages, Options
+from onyx_models._engine.messages import AUTO_LAYERS, Options
 from onyx_models._store import fit, roles
 from onyx_models._store.header import read_header
-from onyx_models._store.integrity import check_libraries, check_model
+from onyx_models._store.integrity import check_model
 from onyx_models._store.selection import named_model
 
-_CLOSING_SECONDS = 10
+_WORKER = f"{__package__}.worker"
+_LEAST_PARKED_BYTES = 128 << 20
+_NATIVE_VARIABLES = (
+    "CUDA_VISIBLE",
+    "HIP_VISIBLE",
+    "ROCR_VISIBLE",
+    "GGML_",
+    "LLAMA_CPP",
+    "OMP_",
+    "GOMP_",
+)
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "GGML_NO_BACKTRACE": "1",
@@ -29,36 +38,39 @@ _ENVIRONMENT = {
 _A_CORE_EACH = {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
 
 
-class Worker(Channel):
-    """Its failures name the model."""
+def start_engine(onyx: Onyx, cancellation: Cancellation) -> Channel:
+    choice = onyx.settings[_settings.ENGINE]
+    shares = choice == "shared" or (choice == "auto" and onyx.owns_process)
+    return (shares and shared_engine(onyx, cancellation)) or private_engine(onyx)
 
-    _model = ""
 
-    @classmethod
-    def start(cls, onyx: Onyx, model: str = "", *, uses_every_core: bool = False) -> Self:
-        defaults = _ENVIRONMENT | (_A_CORE_EACH if uses_every_core else {})
-        env = {name: os.environ.get(name, value) for name, value in defaults.items()}
-        worker = cls.spawn(onyx, f"{__package__}.gate", "engine", f"{__package__}.worker", env=env)
-        worker._model = model
-        return worker
+def shared_engine(onyx: Onyx, cancellation: Cancellation, *, keep: bool = False) -> Channel | None:
+    version, env = _version(onyx), _environment(onyx)
+    return Channel.share(onyx, _WORKER, "engine", cancellation, version=version, keep=keep, env=env)
 
-    def ask(
-        self,
-        verb: str,
-        arguments: Mapping[str, object],
-        cancellation: Cancellation,
-        ended: Callable[[], object] = lambda: None,
-    ) -> Messages:
-        try:
-            yield from super().ask(verb, arguments, cancellation, ended)
-        except OnyxError as error:
-            if type(error) is OnyxError and self._model:
-                raise OnyxError(f"{self._model}: {error}") from None
-            raise
 
-    def close(self, grace: float = _CLOSING_SECONDS) -> None:
-        """By default it has a moment to save its prompt cache."""
-        super().close(grace)
+def private_engine(onyx: Onyx) -> Channel:
+    return Channel.spawn(onyx, _WORKER, "engine", "private", env=_environment(onyx))
+
+
+def _environment(onyx: Onyx) -> dict[str, str]:
+    uses_every_core = onyx.settings[_settings.THREADS] in (0, _hardware.cores())
+    defaults = _ENVIRONMENT | (_A_CORE_EACH if uses_every_core else {})
+    return {name: os.environ.get(name, value) for name, value in defaults.items()}
+
+
+def _version(onyx: Onyx) -> str:
+    """All that an engine takes from the client that starts it, and that the others must match.
+
+    It goes by the files themselves, since a rebuild or a `git pull` changes no version number.
+    """
+    files = sorted([*Path(__file__).parent.rglob("*.py"), *_hardware.native_libraries()])
+    stamps = [(found.st_size, found.st_mtime_ns) for found in map(os.lstat, files)]
+    variables = sorted(item for item in os.environ.items() if item[0].startswith(_NATIVE_VARIABLES))
+    # In a container or a Flatpak, a model's path may name another file.
+    mounts = os.readlink("/proc/self/ns/mnt") if os.path.islink("/proc/self/ns/mnt") else ""
+    facts = Path(onyx.python).parent.resolve(), stamps, variables, mounts, _hardware.cores()
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
 
 def options_for(onyx: Onyx, path: Path, draft: Path | None = None, role: str = "chat") -> Options:
@@ -81,11 +93,17 @@ def options_for(onyx: Onyx, path: Path, draft: Path | None = None, role: str = "
         flash_attention=onyx.settings[_settings.FLASH_ATTENTION],
         cache_folder=str(cache_folder(onyx)),
         cache_bytes=onyx.settings[_settings.PROMPT_CACHE] << 20,
+        parked_bytes=_parked_bytes(sum(header.layers) + header.output_bytes),
         speculation=onyx.settings[_settings.SPECULATION],
         draft_path=str(draft or ""),
         draft_max=onyx.settings[_settings.DRAFT_MAX],
         sampling=dict(known.sampling) if known else {},
     )
+
+
+def _parked_bytes(weights: int) -> int:
+    """Half of the weights, so that any number of idle clients add at most half to the engine."""
+    return min(max(weights // 2, _LEAST_PARKED_BYTES), _hardware.memory() // 8)
 
 
 def cache_folder(onyx: Onyx) -> Path:
@@ -128,19 +146,3 @@ def draft_for(onyx: Onyx, turn: Turn) -> Path | None:
         turn.host.notify(f"The draft model is not used. {error}")
         return None
     return path
-
-
-def start_worker(
-    onyx: Onyx, verb: str, options: Options, turn: Turn, role: str
-) -> tuple[Channel, Any]:
-    """The worker, and its answer to `verb`, which loads the model."""
-    path = Path(options["path"])
-    channel = Worker.start(onyx, str(path), uses_every_core=options["threads"] == _hardware.cores())
-    try:
-        check_libraries(onyx, turn, channel.call("libraries", {}, turn.cancellation))
-        channel.call("start", {}, turn.cancellation)
-        with turn.host.progress(f"Loading {path.stem}"):
-            return channel, channel.call(verb, {"options": options, "for": role}, turn.cancellation)
-    except BaseException:
-        channel.close()
-        raise

@@ -1,4 +1,4 @@
-"""What both sides of the pipe agree on."""
+"""What Onyx and the engine agree on."""
 
 from collections.abc import Generator
 from typing import Any, TypedDict
@@ -11,7 +11,10 @@ Messages = Generator[dict[str, Any], None, None]
 RANKS = {"completion": 0, "nextEdit": 1, "chat": 2}
 """The lowest goes first. A job that only warms a cache adds `WARMING` to that of its role."""
 WARMING = len(RANKS)
-IDLE = 2 * WARMING
+INDEXING = 2 * WARMING
+CHORE = -1
+EMBEDDING_WINDOW = 2048
+"""A text is read in one batch, whose memory grows with the square of its length."""
 AUTO_LAYERS = -1
 
 
@@ -26,6 +29,8 @@ class Options(TypedDict):
     flash_attention: str
     cache_folder: str
     cache_bytes: int
+    parked_bytes: int
+    """The most memory for the slots of clients that are not being served."""
     speculation: bool
     draft_path: str
     draft_max: int

@@ -16,7 +16,7 @@ import llama_cpp as llama
 from onyx_models._engine.cache_folder import NO_SESSION, CacheFolder
 from onyx_models._engine.checkpoints import shared_length
 from onyx_models._engine.loader import on_gpu
-from onyx_models._engine.messages import Options
+from onyx_models._engine.messages import EngineError, Options
 from onyx_models._engine.sequence import Sequence
 
 _WORTHWHILE_TOKENS = 128
@@ -75,7 +75,7 @@ class PromptCache:
 
     def forget(self) -> None:
         """Wipe the sequence, if its session has been deleted since it was read."""
-        if self._is_forgotten():
+        if self.is_forgotten():
             self._sequence.clear(wipe=True)
 
     def save(self) -> None:
@@ -83,14 +83,16 @@ class PromptCache:
         tokens, entries = self._sequence.tokens, list(self._entries())
         saved = max((self._reusable(entry, tokens) for entry in entries), default=0)
         is_worthwhile = len(tokens) - saved >= _WORTHWHILE_TOKENS
-        with suppress(OSError):
+        with suppress(OSError, EngineError):
+            if is_worthwhile:
+                self._sequence.wake()
             if is_worthwhile and self._sequence.state_size() <= self._limit and self._write():
                 for entry in entries:
                     if len(entry.tokens) - shared_length(entry.tokens, tokens) < _WORTHWHILE_TOKENS:
                         entry.path.unlink(missing_ok=True)
             self._evict()
 
-    def _is_forgotten(self) -> bool:
+    def is_forgotten(self) -> bool:
         return self._folder.has_forgotten(self._owner, self._since)
 
     def _reusable(self, entry: _Entry, prompt: list[int]) -> int:
@@ -109,7 +111,7 @@ class PromptCache:
                     file.write(_COUNT.pack(len(checkpoints)))
                 path = path.replace(path.with_name(f"{self._owner}-{self._ending_for(path)}"))
                 # Asked again, since a deletion may have passed while the file was written.
-                is_written = not self._is_forgotten()
+                is_written = not self.is_forgotten()
         finally:
             if not is_written:
                 path.unlink(missing_ok=True)

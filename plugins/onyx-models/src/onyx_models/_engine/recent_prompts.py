@@ -28,6 +28,10 @@ class RecentPrompts:
         if best and reusable(best) - sequence.reusable(prompt) >= _WORTHWHILE_TOKENS:
             sequence.restore(best)
 
+    @property
+    def size(self) -> int:
+        return sum(kept.size for kept in self._kept)
+
     def forget(self) -> None:
         self._kept.clear()
         self._sequence.clear(wipe=True)
@@ -42,5 +46,5 @@ class RecentPrompts:
             if len(kept.tokens) - shared_length(kept.tokens, tokens) >= _WORTHWHILE_TOKENS
         ]
         self._kept.append(self._sequence.snapshot())
-        while sum(kept.size for kept in self._kept) > _MOST_BYTES:
+        while self.size > _MOST_BYTES:
             del self._kept[0]

@@ -3,7 +3,7 @@
 import ctypes
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,25 @@ from onyx_models._engine.sampler import Sampling, chain, is_greedy
 SMALL_BATCH = 64
 """The least for which llama.cpp's flash attention takes its fast path on a processor."""
 SHORT_STEP = 8
-_FIRST_CAPACITY = 4096
-_ABORTED = 2
+ABORTED = 2
+_FIRST_CAPACITY = 1024
 _WHOLE, _PARTIAL = 0, llama.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
 
 
 def is_recurrent(model: Any) -> bool:
     """Whether any layer has a running state, from which no token can be dropped."""
     return bool(llama.llama_model_is_recurrent(model) or llama.llama_model_is_hybrid(model))
+
+
+@contextmanager
+def abortable(context: Any, interrupted: Callable[[], bool]) -> Iterator[None]:
+    """Inside, `interrupted` is asked between a batch's operations."""
+    abort = llama.ggml_abort_callback(lambda _: interrupted())
+    llama.llama_set_abort_callback(context, abort, None)
+    try:
+        yield
+    finally:
+        llama.llama_set_abort_callback(context, llama.ggml_abort_callback(), None)
 
 
 class Sequence:
@@ -45,13 +56,32 @@ class Sequence:
         self._batch = batch
         self._unsettled = 0
         """How many of the last tokens are guesses. The logits in use are those before them."""
+        self.parked: Snapshot | None = None
+        """While it has no context, what that held."""
         self._open(self.window if whole else min(_FIRST_CAPACITY, self.window))
 
     def close(self) -> None:
-        llama.llama_free(self._context)
+        if not self.parked:
+            llama.llama_free(self._context)
+
+    def park(self) -> None:
+        """Free the context. Until `wake`, the sequence can only be cleared or closed."""
+        if not self.parked:
+            self.parked = self.snapshot()
+            llama.llama_free(self._context)
+
+    def wake(self) -> None:
+        if held := self.parked:
+            self._open(self._capacity)
+            self.parked = None
+            if held.tokens:
+                self.restore(held)
 
     def clear(self, *, wipe: bool = False) -> None:
-        llama.llama_memory_clear(self._memory, wipe)
+        if self.parked:
+            self.parked = Snapshot([], bytearray(), {})
+        else:
+            llama.llama_memory_clear(self._memory, wipe)
         self.tokens, self.checkpoints, self._unsettled = [], {}, 0
 
     def reusable(self, prompt: list[int]) -> int:
@@ -83,12 +113,14 @@ class Sequence:
         if is_due and (data := self._state(_PARTIAL)):
             self.checkpoints = thinned({**self.checkpoints, held: data})
 
-    def read(self, prompt: list[int], interrupted: Callable[[], bool]) -> Iterator[int]:
+    def read(
+        self, prompt: list[int], interrupted: Callable[[], bool], batch: int = 0
+    ) -> Iterator[int]:
         """Read the rest of `prompt`, yielding how many tokens are held after each batch.
 
         An interrupted batch is lost. The next are small, so that less is lost again.
         """
-        batch = self._batch
+        batch = batch or self._batch
         self._reserve(len(prompt))
         while (start := len(self.tokens)) < len(prompt):
             if not self.try_extend(prompt[start : start + batch], [], interrupted):
@@ -100,17 +132,14 @@ class Sequence:
     ) -> bool:
         """As `extend`. If it is interrupted, nothing is read, and it returns False."""
         self._reserve(len(self.tokens) + len(tokens) + len(guesses))
-        # Called between operations. A short step does without, since the calls would slow it.
-        abort = llama.ggml_abort_callback(lambda _: interrupted())
-        if len(tokens) + len(guesses) > SHORT_STEP:
-            self.checkpoint(1 if self.is_recurrent else self._sliding_window)
-            llama.llama_set_abort_callback(self._context, abort, None)
-        try:
-            self.extend(tokens, guesses)
-        except Stopped:
-            return False
-        finally:
-            llama.llama_set_abort_callback(self._context, llama.ggml_abort_callback(), None)
+        with ExitStack() as watched:
+            if len(tokens) + len(guesses) > SHORT_STEP:  # The calls would slow a short step.
+                self.checkpoint(1 if self.is_recurrent else self._sliding_window)
+                watched.enter_context(abortable(self._context, interrupted))
+            try:
+                self.extend(tokens, guesses)
+            except Stopped:
+                return False
         return True
 
     def extend(self, tokens: list[int], guesses: list[int] | None = None) -> None:
@@ -125,7 +154,7 @@ class Sequence:
         if (status := llama.llama_decode(self._context, batch)) != 0:
             # Some recurrent layers have taken the batch by now, and others have not.
             (self._rewind if self.is_recurrent else self._cut)(len(self.tokens))
-            raise Stopped if status == _ABORTED else EngineError(f"decoding failed ({status}).")
+            raise Stopped if status == ABORTED else EngineError(f"decoding failed ({status}).")
         self.tokens += [*tokens, *guesses]
         self._unsettled = len(guesses)
 

@@ -36,8 +36,31 @@ class Slot:
             PromptCache(options, self.sequence) if role == "chat" else RecentPrompts(self.sequence)
         )
         self._experience: Experience | None = None
+        self._sequences = [self.sequence]
         if options["speculation"] and not self.sequence.is_recurrent:
-            self._experience = Experience(Drafter(draft, model, options) if draft else None)
+            drafter = Drafter(draft, model, options) if draft else None
+            self._experience = Experience(drafter)
+            self._sequences += [drafter.sequence] if drafter else []
+
+    @property
+    def parked_bytes(self) -> int:
+        parked = sum(sequence.parked.size for sequence in self._sequences if sequence.parked)
+        recent = self.cache.size if isinstance(self.cache, RecentPrompts) else 0
+        return parked + recent if self.sequence.parked else 0
+
+    def park(self) -> None:
+        for sequence in self._sequences:
+            sequence.park()
+
+    def wake(self) -> None:
+        for sequence in self._sequences:
+            sequence.wake()
+
+    def close(self) -> None:
+        if isinstance(self.cache, PromptCache):
+            self.cache.save()
+        for sequence in self._sequences:
+            sequence.close()
 
     def begin(self, prompt: list[int]) -> int:
         """Make ready for `prompt`, and return how many of its tokens are cached."""
@@ -51,10 +74,25 @@ class Slot:
     def forget(self) -> None:
         """A session has been deleted, or a file hidden."""
         self.cache.forget()
-        if self._experience and self._experience.drafter:
-            self._experience.drafter.forget()
+        for drafted in self._sequences[1:]:
+            drafted.clear(wipe=True)
 
-    def read_most(self, prompt: list[int], interrupted: Callable[[], bool]) -> Iterator[int]:
+    def holds_deleted_text(self) -> bool:
+        cache = self.cache
+        return (
+            bool(self.sequence.tokens) and isinstance(cache, PromptCache) and cache.is_forgotten()
+        )
+
+    def warm(self, prompt: list[int], interrupted: Callable[[], bool]) -> Iterator[int]:
+        """Read all of `prompt`. The request that takes over waits for one small batch at most."""
+        batch = BATCH if on_gpu(self._options) else SMALL_BATCH
+        yield from self.read_most(prompt, interrupted, batch)
+        self.sequence.checkpoint(1 if self.sequence.is_recurrent else SMALL_BATCH)
+        yield from self.sequence.read(prompt, interrupted, batch)
+
+    def read_most(
+        self, prompt: list[int], interrupted: Callable[[], bool], batch: int = 0
+    ) -> Iterator[int]:
         """As `Sequence.read`. It leaves one small batch, for `write` to add its guesses to."""
         options, sequence = self._options, self.sequence
 
@@ -62,17 +100,17 @@ class Slot:
             return prompt[: start + (len(prompt) - start - 1) // SMALL_BATCH * SMALL_BATCH]
 
         if sequence.is_recurrent:  # The next prompt is likeliest to differ in its last tokens.
-            yield from sequence.read(prompt[:-SHORT_STEP], interrupted)
+            yield from sequence.read(prompt[:-SHORT_STEP], interrupted, batch)
             return
         may_choose = options["flash_attention"] == "auto" and not (
             on_gpu(options) or options["quantised_cache"] or sequence.needs_checkpoints
         )
         if may_choose and len(prompt) - len(sequence.tokens) >= WORTHWHILE_TOKENS:
             with_flash: Options = {**options, "flash_attention": "on", "context_size": len(prompt)}
-            reader = Sequence(self._model, with_flash, self._batch, whole=True)
+            reader = Sequence(self._model, with_flash, batch or self._batch, whole=True)
             start = len(sequence.tokens) or 1  # It reads a very first token by itself.
             yield from flash_prefill(sequence, reader, whole_batches_from(start), interrupted)
-        yield from sequence.read(whole_batches_from(len(sequence.tokens)), interrupted)
+        yield from sequence.read(whole_batches_from(len(sequence.tokens)), interrupted, batch)
 
     def sampler(
         self, request: dict[str, Any], *, exact: bool = False

@@ -39,26 +39,23 @@ class Drafter:
         self.most = options["draft_max"]
         self._size = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
         self._target_size = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(target))
-        self._sequence = Sequence(model, {**options, "quantised_cache": False}, SMALL_BATCH)
+        self.sequence = Sequence(model, {**options, "quantised_cache": False}, SMALL_BATCH)
         self._share = float(llama.llama_model_size(model) / llama.llama_model_size(target))
         self._costs: Costs | None = None
-
-    def forget(self) -> None:
-        self._sequence.clear(wipe=True)
 
     def seconds_a_guess(self, target: Costs) -> float:
         return self._costs.of(1) if self._costs else target.of(1) * self._share
 
     def seconds_to_catch_up(self, tokens: list[int], target: Costs) -> float:
-        unread = len(tokens) - shared_length(self._sequence.tokens, tokens)
+        unread = len(tokens) - shared_length(self.sequence.tokens, tokens)
         return unread * self._share * target.of(SMALL_BATCH) / SMALL_BATCH
 
     def can_read(self, tokens: list[int]) -> bool:
-        return len(tokens) + self.most <= self._sequence.window and max(tokens) < self._size
+        return len(tokens) + self.most <= self.sequence.window and max(tokens) < self._size
 
     def guess(self, tokens: list[int], count: int) -> Generator[None, None, list[int]]:
         """Yields between batches, where other work may go first."""
-        sequence = self._sequence
+        sequence = self.sequence
         sequence.keep_prefix_of(tokens)
         for _ in sequence.read(tokens, lambda: False):
             yield

@@ -1,15 +1,9 @@
-"""Runs first in the engine's process, since only that interpreter knows which libraries it has.
-
-It lists them when asked, and starts the module in its argument only once Onyx has checked them.
-"""
+"""The native libraries of the engine's interpreter, which Onyx checks before any is loaded."""
 
 import base64
 import csv
-import json
 import os
 import re
-import runpy
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -30,17 +24,3 @@ def native_libraries() -> dict[str, str | None]:
                 encoded = digest.removeprefix("sha256=") + "="
                 found[package.parent / name] = base64.urlsafe_b64decode(encoded).hex()
     return {str(path): sha256 for path, sha256 in found.items() if _NATIVE.search(path.name)}
-
-
-def main(module: str) -> None:
-    for request in map(json.loads, sys.stdin.buffer):
-        if request["verb"] == "close":
-            return
-        answer = native_libraries() if request["verb"] == "libraries" else None
-        print(json.dumps({"id": request["id"], "done": answer}), flush=True)
-        if request["verb"] == "start":
-            runpy.run_module(module, run_name="__main__")
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])
