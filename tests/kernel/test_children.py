@@ -65,7 +65,8 @@ def test_the_sandbox_gets_the_confinements_of_the_caller_and_every_plugin(scratc
     )
     approved = onyx.approve(Launch(["git"], ""), confine=Confinement(writable=(A,), required=False))
     assert approved.argv == ("box", "git")
-    assert given == [Confinement(network=False, writable=(A,), hidden=(B,), required=True)]
+    hidden = B, scratch.home / "sockets"
+    assert given == [Confinement(network=False, writable=(A,), hidden=hidden, required=True)]
 
 
 def test_without_a_sandbox_a_required_confinement_refuses_and_a_preferred_one_runs(scratch):

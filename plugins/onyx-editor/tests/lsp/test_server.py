@@ -1,4 +1,5 @@
 import gc
+import json
 import tracemalloc
 
 import psutil
@@ -99,20 +100,23 @@ def test_edits_leave_nothing_behind(serve):
         tracemalloc.stop()
 
 
-def test_a_killed_engine_comes_back_and_ends_with_the_editor(launch, real_model, until):
+def test_a_killed_engine_comes_back_and_ends_with_the_editor(
+    launch, real_model, until, onyx_process
+):
     def completes(text):
         editor.open("a.py", text)
         return editor.complete("a.py", 1, 7, trigger=1)
 
+    def engine():
+        pid = json.loads(onyx_process("engine", "status", "--json").stdout)["pid"]
+        assert pid
+        return psutil.Process(pid)
+
     editor = launch(**{"onyxcode.ai.model": str(real_model)}).initialize()
     assert completes("def add(a, b):\n    ret")
-    server = psutil.Process(editor.process.pid)
-    engines = server.children(recursive=True)
-    assert engines
-    for engine in reversed(engines):
-        engine.kill()
+    engine().kill()
     until(lambda: completes("def double(x):\n    ret"))
-    engines = server.children(recursive=True)
+    second = engine()
     editor.process.stdin.close()
     editor.process.wait(60)
-    assert not psutil.wait_procs(engines, 30)[1]
+    assert not psutil.wait_procs([second], 30)[1]
