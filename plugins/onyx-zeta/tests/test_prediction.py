@@ -132,3 +132,40 @@ def test_a_real_model_is_asked_and_its_answer_fits_the_file(edit, scratch, real_
     assert event.outcome in ("stop", "length")
     assert event.tokens_out
     assert found is None or (found.end <= len(editor.text) and "<|" not in found.text)
+
+
+CALLS = "def f(a):\n    x = g(a, 1)\n    y = g(a, 1)\n    return x + y\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rewrite"),
+    [
+        ("x = g(a, 1", "x = g(a, 2", CALLS),
+        ("x = g(a, 1", "x = g(a, 2", CALLS.replace("x + y", "x - y")),
+        ("x = g(a, 1", "x = g(a, 1, fast=True", CALLS),
+        ("x = g(a, 1", "x = g(a, 1, 2, 3", CALLS.replace("1", "1, 2", 1)),
+        ("    y = g(a, 1)\n", "", CALLS),
+        ("    return", "    log(x)\n    return", CALLS),
+        ("    return", "return", CALLS),
+        ("x = g(a, 1)\n    y = g(a, 1", "x = g(a, 2)\n    y = g(a, 3", CALLS.replace("1", "2", 1)),
+    ],
+)
+def test_a_prediction_that_undoes_the_users_change_is_dropped(edit, scratch, old, new, rewrite):
+    scratch.backend.replies = [rewrite + END]
+    assert edit(CALLS).after(old).paste(new, over=len(old)).suggest() is None
+    assert scratch.backend.raw_prompts
+
+
+def test_nor_is_the_edit_before_the_last_undone(edit, scratch):
+    text = "x = 1\n" + "f()\n" * 12 + "y = 1\n"
+    scratch.backend.replies = [text.replace("y = 1", "y = 3") + END]
+    editor = edit(text).after("x = 1").paste("2", over=1).after("y = 1").paste("3", over=1)
+    assert editor.suggest() is None
+
+
+@pytest.mark.parametrize(
+    "rewrite", ["x = g(a, 2)\n    y = g(a, 2)", "x = g(a, 2.0)\n    y = g(a, 1)"]
+)
+def test_a_prediction_that_carries_the_change_on_is_offered(edit, scratch, rewrite):
+    scratch.backend.replies = [CALLS.replace("x = g(a, 1)\n    y = g(a, 1)", rewrite) + END]
+    assert edit(CALLS).after("1").paste("2", over=1).suggest()

@@ -7,12 +7,14 @@ from attrs import evolve
 from onyx_kernel import Buffer, Control, Model, NoModel, Onyx, RawPrompt, Suggestion, Turn
 from onyx_zeta._excerpt import Excerpt, excerpt_of, is_plausible, minimal_edit, region_around
 from onyx_zeta._formats import FORMATS, Format
+from onyx_zeta._reversal import undoes
 from onyx_zeta._ring import Edit
 from onyx_zeta._settings import FORMAT, format_for
 
 _HISTORY_BYTES = 8000
 _TOKENS_BESIDE_HISTORY = 2000
 _SPARE_TOKENS = 128
+_FRESH_EDITS = 3
 
 
 def predict(
@@ -57,6 +59,8 @@ def predict(
         answer = reply.read()
     rewrite = form.rewrite(shown, answer.text) if answer.finish_reason == "stop" else None
     if rewrite is None or not is_plausible(shown, rewrite):
+        return None
+    if undoes(shown, rewrite, (e for e in edits[-_FRESH_EDITS:] if e.path == buffer.path)):
         return None
     return minimal_edit(buffer, *span, shown, rewrite)
 
