@@ -47,3 +47,5 @@ class RawPrompt:
     """The special tokens that may appear in the reply, as text. Any other ends it."""
     expected: str = field(default="", kw_only=True, validator=instance_of(str))
     """Text that the reply will probably copy, for draft tokens. It affects only speed."""
+    is_draft: bool = field(default=False, kw_only=True)
+    """It is written ahead of the user's typing, so the backend may stop after one line."""

@@ -31,6 +31,8 @@ class Completion:
     """False if it was stopped or refused before the model got the prompt."""
     is_warming: bool = False
     """The request only prefilled the cache."""
+    is_draft: bool = False
+    """It was written ahead of the user's typing."""
 
 
 @frozen(kw_only=True)

@@ -24,6 +24,8 @@ class Suggestion:
     start: int
     end: int
     text: str
+    can_grow: bool = field(default=False, kw_only=True, eq=False)
+    """It is usable as it is, and the model has stopped. `suggest` would go on to write more."""
 
 
 @frozen

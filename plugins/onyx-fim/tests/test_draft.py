@@ -1,6 +1,8 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from onyx_kernel import Model
@@ -41,11 +43,10 @@ def written(scratch):
     return [prompt for prompt in scratch.backend.raw_prompts if prompt.max_tokens]
 
 
-def test_a_pause_finds_the_line_written_and_nothing_shows_before_it(scratch, typing):
+def test_a_pause_finds_the_line_written(scratch, typing):
     user = typing("total = §\n", "um(items)")
     user.type("sum(it")
-    assert user.peek() is None
-    assert user.pause() == "ems)"
+    assert user.peek() == user.pause() == "ems)"
     assert len(written(scratch)) == 1
 
 
@@ -114,3 +115,54 @@ def test_a_draft_is_not_shown_once_its_file_is_hidden(scratch, typing):
     user.type("s")
     scratch.write({".onyxnoai": "a.py"})
     assert user.pause() is None
+
+
+def test_the_debounce_holds_only_for_what_is_costly_to_start(scratch, typing):
+    user = typing("x = §\n" + "y = 1\n" * 9, debounceMs=5000)
+    user.type("a")
+    assert user.completer.debounce_ms == 0
+    user.move(30)
+    assert 0 < user.completer.debounce_ms < 400
+    scratch.backend.model = Model("far", 8192, remote=True)
+    user.type("b")
+    assert user.completer.debounce_ms == 5000
+
+
+def test_on_battery_the_model_waits_for_a_short_pause(scratch, typing, monkeypatch):
+    monkeypatch.setattr(psutil, "sensors_battery", lambda: SimpleNamespace(power_plugged=False))
+    user = typing("total = §\n", "(items)")
+    user.type("sum")
+    assert written(scratch) == []
+    assert 0 < user.completer.debounce_ms < 400
+    assert user.pause() == "(items)"
+
+
+def test_a_line_that_is_typed_along_never_changes_and_still_grows_into_its_block(scratch, typing):
+    user = typing("§", "f ready:\n", "    go()\n\nother()\n")
+    for count, key in enumerate("if rea", 1):
+        user.type(key)
+        assert user.peek() == "if ready:"[count:]
+    assert [(stage.text, stage.can_grow) for stage in user.stages()] == [
+        ("dy:", True),
+        ("dy:\n    go()", False),
+    ]
+
+
+def test_a_slip_that_is_deleted_brings_the_draft_back(scratch, typing):
+    user = typing("total = §\n", "um(items)", "1")
+    user.type("sux\b")
+    assert user.peek() == "m(items)"
+    assert len(written(scratch)) == 2
+
+
+def test_brackets_that_the_editor_closes_leave_the_cached_prompt_alone(scratch, typing):
+    scratch.backend.model = Model("qwen2.5-coder", 8192)
+    user = typing("total = §\nprint(total)\n", "1\n", "2\n", "items)\n")
+    user.type("f")
+    first = scratch.backend.last_raw_prompt
+    user.replace(9, 9, "()")
+    user.rest()
+    user.move(10)
+    user.rest()
+    assert scratch.backend.last_raw_prompt == first + "("
+    assert user.peek() == "items"

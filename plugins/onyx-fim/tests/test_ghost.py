@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onyx_fim._ghost import Site, ghost
+from onyx_fim._ghost import Site, closed, ghost
 from onyx_fim._languages import language_of
 
 
@@ -11,7 +11,8 @@ def site(text, path="a.py", **options):
 
 
 def shown(text, reply, finish="stop", **options):
-    return ghost(reply, site(text, **options), finish).text
+    where = site(text, **options)
+    return closed(ghost(reply, where, finish), where)
 
 
 @pytest.mark.parametrize(
@@ -79,6 +80,97 @@ def test_a_closing_brace_is_written_only_if_it_is_missing(text, kept, dropped):
     assert shown(text, kept + dropped, path="a.js") == kept
 
 
+@pytest.mark.parametrize(
+    ("text", "reply", "expected"),
+    [
+        ("def f(y):\n    §", "    return y", "return y"),
+        ("def f(x):\n    y = x\n    §", "    return y\n", "return y"),
+        ("def f(x):\n    y = x\n    §", " return y", "return y"),
+        ("def f(x):\n    y = x\n    §", "        return y", "return y"),
+        ("def f(y):\n\t§", "\treturn y", "return y"),
+        ("def f(y):\n\t§", "    return y", "return y"),
+        ("def f():\n    §", "    a()\n    b()\n", "a()\n    b()"),
+        ("def f():\n    §", "    a()\n        b()\n", "a()"),
+        ("def f():\n  §", "  a()", "a()"),
+        ("def f():\n    a()\n  §", "  b()", "  b()"),
+        ("def f():\n    a()\n  §", "    b()", "  b()"),
+        ("def f():\n    if a:\n    §", "    b()", "    b()"),
+        ("def f():\n    if a:  # why\n    §", "        b()", "    b()"),
+        ("def f():\n§", "    b()", "    b()"),
+        ("total = §", " 1 + 2", "1 + 2"),
+        ("f(a, §)", " b)", "b"),
+        ("total =§", " 1", " 1"),
+        ("x = 1 §", " # one", " # one"),
+        ('x = "a §"', ' b"', " b"),
+    ],
+)
+def test_white_space_is_not_doubled(text, reply, expected):
+    assert shown(text, reply) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "reply", "expected"),
+    [
+        ("function f() {\n  return §", "1;\n}\n\nf();", "1;\n}"),
+        ("function f() {\n  §\n\nfunction g() {\n}", "a();\n}\n", "a();\n}"),
+        ("function f() {\n  a();§\n", "\n}\n", "\n}"),
+        ("function f() {\n  a();\n§\n", "}\n", "}"),
+        ("class A {\n  f() {\n    §\n}", "a();\n  }\n}", "a();\n  }"),
+        ("g(() => {\n  §", "a();\n});\n", "a();\n});"),
+        ("const a = (\n  <ul>\n    §\n);", "<li />\n  </ul>\n);", "<li />\n  </ul>"),
+        ("function f() {\n  §\n  b();\n}", "a();\n}\n", "a();"),
+        ("function f() {\n  §\n}", "a();\n}\n", "a();"),
+        ("  §", "a();\n}\n", "a();"),
+    ],
+)
+def test_a_closer_that_the_file_lacks_is_offered(text, reply, expected):
+    assert shown(text, reply, path="a.js") == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "reply", "expected"),
+    [
+        ("a.js", "f() {\n  §\n}", "if (a) {\n    b();\n    c(", "if (a) {\n    b();\n  }"),
+        ("a.js", "§", "g(() => {\n  if (a) {\n    b", "g(() => {\n  if (a) {\n  }\n})"),
+        ("a.js", "if (§\n  b();\n}", "a) {\n  c", "a) {"),
+        ("a.js", "x = §", 'f("{", g(1', "f"),
+        ("a.js", "x = §", 'a + "cut', "a +"),
+        ("a.py", "x = §", "[\n    1,  # (one\n    2", "[\n    1,  # (one\n]"),
+        ("a.html", "§", "<a>\n <br><p>Don't</p>\n <p", "<a>\n <br><p>Don't</p>\n</a>"),
+        ("a.html", "§", '<b>a</b><div class="x', "<b>a</b>"),
+        ("a.tsx", "§", "<A on={() => f()}>\n  <B />\n  x", "<A on={() => f()}>\n  <B />\n</A>"),
+        ("a.tsx", "§", "<A\n  b={1}\n  c", "<A\n  b={1}\n></A>"),
+        ("a.tsx", "let a: §", "Array<string>;\nb", "Array<string>;"),
+        ("a.md", "§", "Sad :(\nand", "Sad :("),
+    ],
+)  # fmt: skip
+def test_a_reply_that_is_cut_off_leaves_nothing_open(path, text, reply, expected):
+    assert shown(text, reply, "length", path=path) == expected
+
+
+def test_nor_does_one_that_stops_early_or_is_still_growing():
+    assert shown("x = §", "f(g(1)") == "f(g(1))"
+    assert shown("print(§)", "len(xs") == "len(xs)"
+    assert shown("§", "if (a) {\n", None, path="a.js") == "if (a) {\n}"
+
+
+@pytest.mark.parametrize(
+    ("text", "reply", "expected"),
+    [
+        ("a = 1\n§\nb = 2\nc = 3", "c = 3", ""),
+        ("a = 1\n§\n\nc = 3", "c = 3", ""),
+        ("def f():\n    §\n    b = 2\n\n    return b", "    return b\n", ""),
+        ("def f():\n    ret§\n    b = 2\n    return b", "urn b", ""),
+        ("a = §\nb = 2\nc = 3", "1\nc = 3\n", "1"),
+        ("print(§)\nb = 2\nprint(b)", "b)", ""),
+        ("def f():\n    §\ndef g():\n    return 1", "return 1", "return 1"),
+        ("if a:\n    §\nif b:\n    go()", "go()", "go()"),
+    ],
+)
+def test_a_statement_that_stands_just_below_is_not_echoed(text, reply, expected):
+    assert shown(text, reply) == expected
+
+
 def test_without_multi_line_there_is_one_line():
     assert shown("def f(§", "x):\n    return x", multi_line=False) == "x):"
     assert shown("def f():§", "\n    return 1", multi_line=False) == ""
@@ -107,7 +199,7 @@ def test_tokens_reasoning_and_redactions_never_show(reply, expected):
 def test_a_reply_that_was_cut_off_keeps_only_its_whole_lines():
     assert shown("x = §", "1\ny = fo", "length") == "1"
     assert shown("x = §", "1<|im_", "length") == "1"
-    assert shown("x = §", '"<REDAC', "length") == '"'
+    assert shown("x = §", '"<REDAC', "length") == ""
 
 
 def test_a_line_shows_as_soon_as_it_ends_and_a_block_says_when_it_is_over():
@@ -132,3 +224,10 @@ def test_whatever_is_written_only_a_clean_part_of_it_shows(before, after, reply,
     assert text in reply
     assert "<|" not in text
     assert "REDACTED" not in text
+
+
+@given(CODE, CODE, CODE, CODE)
+def test_a_line_that_has_shown_stays_as_the_reply_grows(before, after, reply, more):
+    where = Site(f"{before}\n", after, language_of("a.py"))
+    early = ghost(reply, where)
+    assert early.is_final or ghost(reply + more, where, "stop").text.startswith(early.text)

@@ -1,6 +1,9 @@
+from itertools import count
+from types import SimpleNamespace
+
 import pytest
 
-from onyx_fim import _warmer
+from onyx_fim import _speed, _warmer
 from onyx_kernel import Model, OnyxError
 
 TEXT = "".join(f"value_{number} = compute({number})\n" for number in range(2000))
@@ -72,3 +75,26 @@ def test_a_failure_is_left_for_a_real_request_to_report(scratch, editor, monkeyp
     assert scratch.host.notices == []
     with pytest.raises(OnyxError, match="down"):
         typing.pause()
+
+
+@pytest.mark.parametrize(
+    ("seconds", "setting", "size"), [(0.05, 0, 8000), (1, 0, 1000), (9, 0, 500), (0.05, 700, 700)]
+)
+def test_the_window_follows_the_measured_speed(
+    scratch, editor, monkeypatch, seconds, setting, size
+):
+    clock = count(0, seconds)
+    monkeypatch.setattr(_speed, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    typing = editor(windowChars=setting).open(TEXT + "x = §")
+    typing.pause()
+    typing.move(TEXT.index("compute(900)"))
+    typing.pause()
+    assert 0.75 * size <= len(scratch.backend.last_raw_prompt) <= size
+
+
+def test_a_server_that_skips_the_prefill_is_not_taken_for_a_fast_one(scratch, editor):
+    typing = editor(warmUp=True).open(TEXT + "x = §")
+    typing.rest()
+    typing.move(TEXT.index("compute(900)"))
+    typing.rest()
+    assert len(scratch.backend.last_raw_prompt) <= 1000

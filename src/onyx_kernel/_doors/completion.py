@@ -123,7 +123,8 @@ class RawReply(Stream):
 
     def _filled(self, completion: Completion) -> Completion:
         role, is_warming = self.prompt.role, not self.prompt.max_tokens
-        return evolve(completion, text="".join(self._text), role=role, is_warming=is_warming)
+        filled = evolve(completion, text="".join(self._text), role=role)
+        return evolve(filled, is_warming=is_warming, is_draft=self.prompt.is_draft)
 
 
 def _as_request(prompt: RawPrompt) -> Request:

@@ -140,7 +140,7 @@ def _event(completion: Completion) -> Event:
     return Event(
         _EVENT_KINDS[completion.role],
         model=completion.model,
-        name="warming" if completion.is_warming else None,
+        name="warming" if completion.is_warming else "draft" if completion.is_draft else None,
         outcome=completion.finish_reason,
         tokens_in=completion.tokens_in,
         tokens_out=completion.tokens_out,

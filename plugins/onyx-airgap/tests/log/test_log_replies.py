@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from onyx_kernel import Prompt, RawPrompt, Refused
+from onyx_kernel import Model, Prompt, RawPrompt, Refused
 
 
 def kinds(scratch):
@@ -25,3 +25,14 @@ def test_a_request_that_was_never_sent_has_none(scratch):
     with pytest.raises(Refused):
         onyx.generate("Hello").read()
     assert kinds(scratch) == []
+
+
+@pytest.mark.parametrize(("remote", "counts"), [(False, [3, 3]), (True, [None] * 6)])
+def test_drafts_and_prefills_are_summed_unless_they_leave_the_machine(scratch, remote, counts):
+    scratch.installed, scratch.backend.model = ["onyx-airgap"], Model("m", 512, remote=remote)
+    with scratch.open() as onyx:
+        for options in [{"is_draft": True}, {"max_tokens": 0}] * 3:
+            onyx.complete(RawPrompt(("a = ",), onyx.new_turn(), **options)).read()
+    lines = json.loads(scratch.run("log", "show", "--json").stdout)
+    assert [line.get("count") for line in lines] == counts
+    assert {line["name"] for line in lines} == {"draft", "warming"}

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from onyx_kernel import BackendOffer, OnyxError, Suggestion, hookimpl
+from onyx_kernel import BackendOffer, Model, OnyxError, Suggestion, hookimpl
 
 
 class Slow:
@@ -51,7 +51,8 @@ def test_a_completion_has_the_line_ends_that_its_editor_needs(serve, scratch, na
     assert editor.complete("a.py", 1, 3)[0]["insertText"] == f" 1{line_end}y = 2"
 
 
-def test_the_model_waits_for_a_pause_unless_it_was_asked_for(serve, scratch):
+def test_a_remote_model_waits_for_a_pause_unless_it_was_asked_for(serve, scratch):
+    scratch.backend.model = Model("far", 8192, remote=True)
     scratch.backend.replies = ["m(xs)\n"]
     editor = serve(settings={"onyxcode.autocomplete.debounceMs": 5000})
     editor.open("a.py", "x = s")
@@ -171,3 +172,18 @@ def test_a_dismissed_next_edit_does_not_come_back(serve):
     assert editor.ask("onyx/nextEdit", editor.at("a.py", 0, 5))
     editor.tell("onyx/didDismiss", {**editor.at("a.py", 0, 0), "kind": "nextEdit"})
     assert editor.ask("onyx/nextEdit", editor.at("a.py", 0, 5)) is None
+
+
+@pytest.mark.parametrize(
+    ("partial", "expected"), [(False, "f ready:"), (True, "f ready:\n    go()")]
+)
+def test_a_drafted_line_waits_for_no_debounce_and_grows_where_it_can(
+    serve, scratch, until, partial, expected
+):
+    settings = {"onyxcode.autocomplete.debounceMs": 10_000, "onyxcode.autocomplete.warmUp": True}
+    scratch.backend.replies = ["f ready:\n", "    go()\n"]
+    editor = serve(settings=settings, capabilities={"experimental": {"onyx": {"partial": partial}}})
+    editor.open("a.py", "")
+    editor.change("a.py", editor.span(0, 0, 0, 0), "i")
+    assert editor.completing("a.py", 0, 1).result(9)["items"][0]["insertText"] == expected
+    assert all(expected.startswith(s["insertText"]) for s in editor.said("onyx/partialCompletion"))

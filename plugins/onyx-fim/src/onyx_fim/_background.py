@@ -26,10 +26,14 @@ class Background:
                 threading.Thread(target=self._onyx.scoped(self._work), daemon=True).start()
             self._changed.notify_all()
 
-    def wait(self, seconds: float) -> bool:
-        """False if there is still work after that long."""
+    def wait(self, seconds: float | None, unless: Callable[[], bool] = bool) -> bool:
+        """False if there is still work after that long. `wake` has `unless` asked again."""
         with self._changed:
-            return self._changed.wait_for(lambda: not self._is_running, seconds)
+            return self._changed.wait_for(lambda: not self._is_running or unless(), seconds)
+
+    def wake(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
 
     def close(self) -> None:
         self._is_closed = True

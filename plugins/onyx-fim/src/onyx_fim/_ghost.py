@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from attrs import frozen
 
-from onyx_fim._languages import Language
+from onyx_fim._brackets import left_open
+from onyx_fim._languages import Language, language_of
 from onyx_fim._templates import TEMPLATES
+from onyx_kernel import Buffer, plain
 
 _OPENERS, _CLOSERS = "([{", ")]}"
 _SHORTEST_ECHO = 4
+_ECHOED_LINES = 4
+_SITE = 4000
 _TOKENS = {token for t in TEMPLATES.values() for token in (*t.tokens, *t.ends)} - {"</s>"}
 _CONTROL = re.compile(
     "|".join(
@@ -26,6 +31,8 @@ _REDACTION = re.compile(r"<?REDACTED(?::|\Z)|<REDACTED")
 _CONTINUATION = re.compile(
     r"[)\]}]|</|(?:else|elif|elsif|except|finally|rescue|ensure|when|end|fi|done|esac)\b"
 )
+_ONLY_CLOSERS = re.compile(r"\s*([)\]}]|</[\w.:-]+>)[)\]};,]*\s*")
+_OPENS_BODY = re.compile(r"(?:[:(\[{>=\\]|\b(?:do|then|else))\s*\Z")
 
 
 @frozen
@@ -36,6 +43,12 @@ class Site:
     after: str
     language: Language
     multi_line: bool = True
+
+    @classmethod
+    def of(cls, buffer: Buffer, multi_line: bool = True) -> "Site":
+        text, cursor = buffer.text, buffer.cursor
+        before, after = text[max(0, cursor - _SITE) : cursor], text[cursor : cursor + _SITE]
+        return cls(plain(before), plain(after), language_of(buffer.path), multi_line)
 
     @property
     def line_before(self) -> str:
@@ -48,6 +61,13 @@ class Site:
     @property
     def lines_below(self) -> list[str]:
         return [line for line in self.after.split("\n")[1:] if line.strip()]
+
+    def closes_below(self, closer: str, indent: int) -> bool:
+        """Whether the lines below go on with, or close, what was opened at this indent."""
+        line = next(iter(self.lines_below), "")
+        if _indent(line) != indent:
+            return _indent(line) > indent
+        return closer in line and line.lstrip().startswith((*_CLOSERS, "</"))
 
 
 @frozen
@@ -64,17 +84,82 @@ def ghost(reply: str, site: Site, finish: str | None = None) -> Ghost:
         reply, finish = reply[: leak.start()], "stop"
     reply = _without_echo(reply, site)
     lines = reply.split("\n")
+    if doubled := _doubled_space(lines[0], site):
+        lines[0] = lines[0][doubled:]
+        if finish or len(lines) > 2:
+            lines, finish = _unless_shifted(lines, finish, site)
     if finish is None or (finish != "stop" and any(map(str.strip, lines[:-1]))):
         lines.pop()
     elif finish != "stop":
-        lines[-1] = _CUT_CONTROL.sub("", lines[-1])
+        lines[-1] = _before_open(_CUT_CONTROL.sub("", lines[-1]), site)
     if not lines:
         return Ghost("", False)
     if site.line_after.strip():
-        return Ghost(_within_line(lines[0], site), True)
+        text = _within_line(lines[0], site)
+        is_echo = _repeats(site.line_before + text + site.line_after, site.lines_below, 0)
+        return Ghost("" if is_echo else text, True)
     kept = list(_block(lines, site))
     is_over = finish is not None or kept[-1:] == [None]
     return Ghost("\n".join(line for line in kept if line is not None).rstrip(), is_over)
+
+
+def closed(found: Ghost, site: Site) -> str:
+    """Its text, with a closer for each bracket and tag that it opens and nothing else closes."""
+    text, whole = found.text, site.before + found.text
+    is_mid_line = bool(site.line_after.strip())
+    last_line = whole.rfind("\n") + 1
+    ends_in_code = not site.language.is_in_literal(whole, len(whole))
+    may_join = found.is_final and ends_in_code and not text.endswith((*_OPENERS, ","))
+    own = [opener for opener in left_open(whole, site.language) if opener.at >= len(site.before)]
+    for at, closer in reversed(own):
+        start = whole.rfind("\n", 0, at) + 1
+        line = whole[start:at]
+        margin = line.removesuffix(line.lstrip())
+        if site.closes_below(closer, _indent(margin)):
+            break
+        if is_mid_line or not site.multi_line or (may_join and start == last_line):
+            text += closer
+        else:
+            text += f"\n{margin}{closer}"
+            may_join, last_line = True, start
+    return text
+
+
+def _doubled_space(line: str, site: Site) -> int:
+    """How much of the white space that `line` starts with is already before the cursor."""
+    before, language = site.line_before, site.language
+    lead = line.removesuffix(line.lstrip(" \t"))
+    if not before.endswith((" ", "\t")) or language.is_in_literal(site.before, len(site.before)):
+        return 0
+    if before.strip():
+        return 0 if language.comment and line.lstrip().startswith(language.comment) else len(lead)
+    above = site.before.rstrip().rpartition("\n")[2]
+    wanted = _indent(above)
+    if _indent(before) <= wanted and _OPENS_BODY.search(language.masked(above).rstrip("\0")):
+        return len(before) if _indent(lead) > max(wanted, _indent(before)) and wanted else 0
+    if _indent(before + lead) <= wanted:
+        return 0
+    return min(len(before), len(lead)) if _indent(lead) <= wanted else len(lead)
+
+
+def _unless_shifted(
+    lines: list[str], finish: str | None, site: Site
+) -> tuple[list[str], str | None]:
+    """A model that doubled an indent may keep it doubled, and then only its first line fits."""
+    first = site.line_before + lines[0]
+    second = next(filter(str.strip, lines[1:]), "")
+    deepest = _indent(first) * (2 if _OPENS_BODY.search(first) else 1)
+    is_shifted = not site.line_before.strip() and _indent(second) > deepest
+    return (lines[:1], "stop") if is_shifted else (lines, finish)
+
+
+def _before_open(line: str, site: Site) -> str:
+    """A line that was cut off, as far as the first bracket, tag or string that it left open."""
+    whole, start = site.before + line, len(site.before)
+    starts = [opener.at for opener in left_open(whole, site.language)]
+    if site.language.is_in_literal(whole, len(whole)):
+        starts.append(len(site.language.masked(whole).rstrip("\0")))
+    return whole[start : min((at for at in starts if at >= start), default=None)]
 
 
 def _without_echo(reply: str, site: Site) -> str:
@@ -125,7 +210,8 @@ def _block(lines: list[str], site: Site) -> Iterator[str | None]:
     above = site.before.split("\n")[-2:-1]
     first = next((number for number, line in enumerate(whole) if line.strip()), 0)
     margin, offset, depth, has_body = _indent(whole[first]), 0, 0, False
-    if first and (first > 2 or margin < _indent(site.line_before) or not site.multi_line):
+    is_outdented = margin < _indent(site.line_before) and not _is_missing(lines[: first + 1], site)
+    if first and (first > 2 or is_outdented or not site.multi_line):
         yield None
         return
     # Where the cursor's line already has a body below it, only that line is wanted.
@@ -133,6 +219,10 @@ def _block(lines: list[str], site: Site) -> Iterator[str | None]:
     for number, line in enumerate(whole):
         code = masked[offset : offset + len(line)]
         is_code = number > first and masked[offset - 1] == "\n"
+        if not (depth or is_alone) and _is_missing(lines[: number + 1], site):
+            yield lines[number]
+            yield None
+            return
         if (
             _REDACTION.search(lines[number])
             or _repeats(line, below, depth)
@@ -150,6 +240,17 @@ def _block(lines: list[str], site: Site) -> Iterator[str | None]:
         offset += len(line) + 1
 
 
+def _is_missing(lines: list[str], site: Site) -> bool:
+    """Whether the last line only closes what was opened above the cursor, and is closed nowhere."""
+    above, _, line = (site.before + "\n".join(lines)).rpartition("\n")
+    if not (found := _ONLY_CLOSERS.fullmatch(line)):
+        return False
+    at, closer = (left_open(above, site.language) or [(0, "")])[-1]
+    opening = above[above.rfind("\n", 0, at) + 1 : at + 1]
+    is_closed = site.closes_below(closer, min(_indent(line), _indent(opening)))
+    return closer == found[1] and not is_closed
+
+
 def _ends_block(line: str, margin: int, depth: int, has_body: bool) -> bool:
     """A statement with a body ends with that body. Plain statements run to a blank line."""
     if not (text := line.strip()):
@@ -165,10 +266,15 @@ def _loops(line: str, earlier: list[str]) -> bool:
 
 
 def _repeats(line: str, below: list[str], depth: int) -> bool:
-    """Whether the model has reached the text that is already there."""
-    if not below or line.strip() != below[0].strip():
+    """Whether the model has reached, or skipped to, a line that its block already has."""
+    if not below or not (text := line.strip()):
         return False
-    closes_its_own = depth > 0 and line.strip()[0] in _CLOSERS
+    if text != below[0].strip():
+        margin = max(_indent(line), _indent(below[0]))
+        block = takewhile(lambda other: _indent(other) >= margin, below[:_ECHOED_LINES])
+        is_statement = not depth and not _CONTINUATION.match(text)
+        return is_statement and any(o.strip() == text and _indent(o) == margin for o in block)
+    closes_its_own = depth > 0 and text[0] in _CLOSERS
     return line.rstrip() == below[0].rstrip() or not closes_its_own
 
 

@@ -44,14 +44,19 @@ _LANGUAGES = {
     ".css": ("", _SLASHED, _DOUBLE, _SINGLE),
     ".sql .lua": ("--", _SLASHED, _DOUBLE, _SINGLE),
     ".hs .elm": ("--", _block("{-", "-}"), _DOUBLE, _CHARACTER),
-    ".html .xml .svg": ("", _block("<!--", "-->")),
+    ".html .htm .xml .svg": ("", _block("<!--", "-->")),
 }
+_TAGS = {".html .htm .xml .svg": "markup", ".js .jsx .tsx .vue .svelte": "jsx"}
 
 
 @frozen
 class Language:
     comment: str
     """What starts a comment that runs to the end of its line, if anything does."""
+    tags: str
+    """`markup` or `jsx`, if it has any."""
+    is_code: bool
+    """False for prose, and for a language that is not known."""
     _literals: re.Pattern[str]
 
     def is_in_literal(self, text: str, cursor: int) -> bool:
@@ -68,12 +73,14 @@ class Language:
 
 def language_of(path: str) -> Language:
     suffix = PurePath(path).suffix.lower()
-    return _language(next((key for key in _LANGUAGES if suffix in key.split()), ""))
+    suffixes = next((key for key in _LANGUAGES if suffix in key.split()), "")
+    return _language(suffixes, next((_TAGS[key] for key in _TAGS if suffix in key.split()), ""))
 
 
 @cache
-def _language(suffixes: str) -> Language:
+def _language(suffixes: str, tags: str) -> Language:
     comment, *patterns = _LANGUAGES.get(suffixes, ("",))
     # In a shell, `$#` and `${#name}` start no comment.
     line = [rf"{comment}(?<![$\\{{]#)[^\n]*+()"] if comment else []
-    return Language(comment, re.compile("|".join([*line, *patterns]) or "(?!)", re.DOTALL))
+    literals = re.compile("|".join([*line, *patterns]) or "(?!)", re.DOTALL)
+    return Language(comment, tags, bool(suffixes), literals)

@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 
 from onyx_fim import _related, _settings
 from onyx_fim._settings import is_allowed
+from onyx_fim._speed import USUAL_SIZE, Speedometer
 from onyx_fim._templates import Gap, Snippet, render
 from onyx_fim._window import Window, place
 from onyx_kernel import Buffer, Control, Model, Onyx, RawPrompt, Turn
@@ -34,6 +35,8 @@ class Prompter:
         self._lock = threading.Lock()
         self._open: dict[str, Buffer] = {}
         self._shared = _Shared()
+        self._size = USUAL_SIZE
+        self.speed = Speedometer()
 
     def note_open(self, buffer: Buffer) -> None:
         with self._lock:
@@ -50,7 +53,8 @@ class Prompter:
 
     def gather(self, buffer: Buffer, turn: Turn, *, search: bool) -> None:
         """Choose what to show of other files: once for a file, and now and then after a jump."""
-        onyx, shared, size = self._onyx, self._shared_for(buffer), self._size()
+        onyx, shared = self._onyx, self._shared_for(buffer)
+        size = onyx.settings[_settings.WINDOW] or self._size
         if shared.gathered_at is not None:
             holds = place(buffer.text, buffer.cursor, size, shared.window).starts_like(
                 shared.window
@@ -71,14 +75,16 @@ class Prompter:
 
     def prompt(self, buffer: Buffer, turn: Turn, model: Model) -> RawPrompt | None:
         """`None` if the cursor is inside a secret."""
-        onyx, shared, size = self._onyx, self._shared_for(buffer), self._size()
+        onyx, shared = self._onyx, self._shared_for(buffer)
+        self._size = self.speed.window_size(model.name)
+        size, earlier = onyx.settings[_settings.WINDOW] or self._size, shared.window
         template = _settings.template_for(onyx, model)
         max_tokens = min(onyx.settings[_settings.MAX_TOKENS], model.window // 2)
         related = [e for e in shared.related if is_allowed(onyx, e.path, _settings.CROSS_FILE)]
         if len(related) < len(shared.related):
             self._share(buffer, related=tuple(related))
         while True:
-            window = place(buffer.text, buffer.cursor, size, shared.window)
+            window = place(buffer.text, buffer.cursor, size, earlier)
             if (gap := _redacted_gap(onyx, buffer.text, window, turn)) is None:
                 return None
             parts = render(
@@ -86,7 +92,9 @@ class Prompter:
             )
             if size < _SMALLEST_WINDOW or self._fits(parts, model.window - max_tokens, turn):
                 break
-            related, size = [], size if related else size // 2
+            if not related:
+                size, earlier = min(size, window.size) // 2, None
+            related = []
         self._share(buffer, window=window)
         return RawPrompt(
             parts or ("\n",),
@@ -111,9 +119,6 @@ class Prompter:
         with self._lock:
             self._shared = evolve(self._shared_for(buffer), **changes)  # type: ignore[arg-type]
 
-    def _size(self) -> int:
-        return self._onyx.settings[_settings.WINDOW]
-
     def _name(self, path: str) -> str:
         return self._onyx.workspace.locate(path)
 
@@ -128,6 +133,7 @@ def _redacted_gap(onyx: Onyx, text: str, window: Window, turn: Turn) -> Gap | No
     (whole,) = onyx.redact([around], turn)
     if whole == around:
         return gap
+    gap = evolve(gap, suffix=text[window.cursor : window.end])  # A closing quote may mark one.
     # Each is redacted alone. Where that differs from the whole, it holds part of a secret.
     before, prefix, suffix = (
         onyx.redact([part], turn)[0] for part in (gap.prefix + gap.typed, gap.prefix, gap.suffix)

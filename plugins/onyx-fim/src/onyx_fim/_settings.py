@@ -20,7 +20,7 @@ PREDICTIVE_EDITS = _switch(
 DEBOUNCE_MS = Setting(
     "onyxcode.autocomplete.debounceMs",
     400,
-    "How long typing must pause before a new completion is shown.",
+    "The pause in typing before a model on another machine is asked. A local one does not wait.",
     workspace=Scope.ALWAYS,
     bounds=(0, 10_000),
 )
@@ -40,21 +40,21 @@ TEMPERATURE = Setting(
 )
 WINDOW = Setting(
     "onyxcode.autocomplete.windowChars",
-    1000,
-    "How much text before the cursor the model reads after a jump. More is slower.",
+    0,
+    "Characters that the model reads before the cursor. With 0, its measured speed decides.",
     workspace=Scope.TRUSTED,
-    bounds=(200, 200_000),
+    bounds=(0, 200_000),
 )
 WARM_UP = Setting(
     "onyxcode.autocomplete.warmUp",
     True,
-    "Have the model read the text around the cursor before a completion is wanted.",
+    "Prefill the text around the cursor before a completion is asked for.",
     workspace=Scope.TRUSTED,
 )
 WRITE_AHEAD = Setting(
     "onyxcode.autocomplete.writeAhead",
     True,
-    "Have the model write the line while you type, so that a pause finds it ready. Needs warmUp.",
+    "Draft the line while you type, except on battery. Needs warmUp.",
     workspace=Scope.TRUSTED,
 )
 TEMPLATE = Setting(

@@ -1,60 +1,99 @@
-"""Has the model read round the cursor, and draft its line, before a completion is wanted."""
+"""Prefills the text around the cursor, and drafts its line, before a completion is asked for."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+import psutil
 from attrs import evolve
 
 from onyx_fim._background import Background
-from onyx_fim._draft import Draft, Head
+from onyx_fim._cache import Remembered
+from onyx_fim._draft import Draft
+from onyx_fim._ghost import Site
 from onyx_fim._prompter import Prompter
-from onyx_fim._settings import ENABLED, WARM_UP, WRITE_AHEAD, is_allowed
-from onyx_kernel import Activity, Buffer, Cancellation, Onyx, OnyxError
+from onyx_fim._settings import DEBOUNCE_MS, ENABLED, MULTI_LINE, WARM_UP, WRITE_AHEAD, is_allowed
+from onyx_kernel import Activity, Buffer, Cancellation, Onyx, OnyxError, RawPrompt
 
 _REST_SECONDS = 0.15
 _LONGEST_REST_SECONDS = 5.0
 _WORTHWHILE_CHARACTERS = 24
 _FAR = 400
 _NOWHERE = ("", 0)
+_BETWEEN_KEYS_MS = 200
+_BATTERY_SECONDS = 30
 
 
 class Warmer:
-    def __init__(self, onyx: Onyx, prompter: Prompter, would_ask: Callable[[Buffer], bool]) -> None:
+    def __init__(
+        self,
+        onyx: Onyx,
+        prompter: Prompter,
+        remembered: Remembered,
+        would_ask: Callable[[Buffer], bool],
+    ) -> None:
         self.background = Background(onyx)
         self._onyx = onyx
         self._prompter = prompter
+        self._remembered = remembered
         self._would_ask = would_ask
         self._closing = onyx.new_turn()
         self._latest = Buffer("", "")
+        self._is_typing = False
+        self._is_local: bool | None = None
+        self._forwards = False
+        self._battery = (0.0, False)
         self._draft: Draft | None = None
         self._reading = Cancellation()
         self._read_to = _NOWHERE
         self._rest = _REST_SECONDS
 
+    @property
+    def debounce_ms(self) -> int:
+        """No wait for a draft, which is under way, and the setting only for what is costly."""
+        setting = self._onyx.settings[DEBOUNCE_MS]
+        if not (self._check_local() if self._is_local is None else self._is_local):
+            return setting
+        return 0 if self._is_typing and self._drafts() else min(setting, _BETWEEN_KEYS_MS)
+
     def observe(self, activity: Activity) -> None:
-        buffer, (path, cursor) = activity.buffer, self._read_to
-        is_news = activity.kind != "moved" or buffer != self._latest
+        buffer, latest, (path, cursor) = activity.buffer, self._latest, self._read_to
+        if activity.kind == "dismissed" and self._draft:
+            self._reading.cancel()
+        is_news = activity.kind != "moved" or buffer != latest
         if activity.kind not in ("opened", "moved", "edited") or not is_news:
             return
-        self._latest = buffer
-        is_drafted = self._is_drafted(buffer)
+        # An editor that closes a bracket reports the edit, and then a move back into it.
+        is_step = abs(buffer.cursor - latest.cursor) == 1 and buffer.path == latest.path
+        self._is_typing = activity.kind == "edited" or (self._is_typing and is_step)
+        self._latest, draft = buffer, self._draft
+        is_drafted = draft is not None and draft.follow(buffer)
         distance = abs(buffer.cursor - cursor) if buffer.path == path else _FAR
         if distance >= _FAR and not is_drafted:
             self._read_to = _NOWHERE
             self._reading.cancel()
         is_unread = distance >= _WORTHWHILE_CHARACTERS
-        if activity.kind == "edited":
+        if self._is_typing:
             self._rest = _REST_SECONDS
             self.background.schedule(partial(self._keep_up, buffer, is_unread))
         else:
             self.background.schedule(partial(self._warm, buffer) if is_unread else None, self._rest)
 
-    def give_way(self, buffer: Buffer, cancellation: Cancellation) -> Head:
+    def finish_draft(self, buffer: Buffer, cancellation: Cancellation) -> None:
+        """Waits until the last key's draft is remembered, or it is clear that there is none."""
+
+        def is_over() -> bool:
+            return cancellation.cancelled or self._remembered.rest(buffer) is not None
+
+        if buffer == self._latest and self._is_typing and self._drafts():
+            with cancellation.interrupting(self.background.wake):
+                self.background.wait(None, unless=is_over)
+
+    def give_way(self) -> None:
         """To a real request, which may yet be cancelled before it has read anything."""
         self.background.schedule(None)
         self._read_to = _NOWHERE
-        return self._draft.head(buffer, cancellation) if self._draft else Head()
 
     def note_read(self, buffer: Buffer) -> None:
         self._read_to = buffer.path, buffer.cursor
@@ -64,20 +103,23 @@ class Warmer:
         self._reading.cancel()
         self.background.close()
 
-    def _is_drafted(self, buffer: Buffer) -> bool:
-        return self._draft is not None and self._draft.follow(buffer)
-
     def _keep_up(self, buffer: Buffer, is_unread: bool) -> None:
         with suppress(OnyxError):  # As below.
-            if self._is_drafted(self._latest):
-                return
-            drafts = self._may_warm() and self._onyx.settings[WRITE_AHEAD]
-            if (drafts := drafts and self._would_ask(buffer)) or is_unread:
+            drafts = self._check_local() and self._drafts() and self._would_ask(buffer)
+            if drafts or is_unread:
                 self._warm(buffer, drafts)
 
-    def _may_warm(self) -> bool:
+    def _check_local(self) -> bool:
         known = self._onyx.known_model("completion")
-        return known is not None and not known.remote and self._onyx.settings[WARM_UP]
+        is_local = known is not None and not known.remote
+        self._is_local = is_local and not self._forwards
+        return is_local
+
+    def _drafts(self) -> bool:
+        settings, (due, is_unplugged) = self._onyx.settings, self._battery
+        if time.monotonic() >= due:
+            self._battery = time.monotonic() + _BATTERY_SECONDS, (is_unplugged := _is_on_battery())
+        return settings[WARM_UP] and settings[WRITE_AHEAD] and not is_unplugged
 
     def _warm(self, buffer: Buffer, drafts: bool = False) -> None:
         onyx = self._onyx
@@ -90,14 +132,31 @@ class Warmer:
             return
         with suppress(OnyxError):  # The next real request meets the same failure, and reports it.
             self._prompter.gather(buffer, turn, search=True)
-            if not self._may_warm():
+            if not ((drafts or self._check_local()) and onyx.settings[WARM_UP]):
                 return
             model = onyx.model(self._closing, "completion")
-            if model.remote or self._read_to is not position:  # A local server may forward.
+            self._forwards = model.remote  # A local server may pass prompts on.
+            if model.remote or self._read_to is not position:
                 return
             if (prompt := self._prompter.prompt(buffer, turn, model)) and drafts:
-                self._draft = draft = Draft(buffer, prompt)
-                draft.follow(self._latest)
-                draft.write(onyx)
+                self._write(buffer, evolve(prompt, is_draft=True))
             elif prompt:
-                onyx.complete(evolve(prompt, max_tokens=0)).read()
+                with onyx.complete(evolve(prompt, max_tokens=0)) as reply:
+                    list(self._prompter.speed.timed(reply))
+
+    def _write(self, buffer: Buffer, prompt: RawPrompt) -> None:
+        site = Site.of(buffer, self._onyx.settings[MULTI_LINE])
+        self._draft = draft = Draft(buffer, site, prompt.turn.cancellation)
+        try:
+            draft.follow(self._latest)
+            with self._onyx.complete(prompt) as reply:
+                if found := draft.write(reply, self._prompter.speed.timed(reply)):
+                    self._remembered.add(buffer, found)
+                    self.background.wake()
+        finally:
+            self._draft = None
+
+
+def _is_on_battery() -> bool:
+    battery = psutil.sensors_battery() if hasattr(psutil, "sensors_battery") else None
+    return battery is not None and battery.power_plugged is False

@@ -4,7 +4,9 @@ An engine keeps what it has read only up to the first change. So the window's ed
 they are for as long as they can: moving its start by one line would have all of it read again.
 """
 
-from attrs import frozen
+import re
+
+from attrs import evolve, frozen
 
 from onyx_fim._templates import Gap
 
@@ -12,6 +14,7 @@ _MOST_GROWTH = 3
 _LEAST_SHARE = 0.5
 _SUFFIX_SHARE = 0.4
 _LANDMARK = 80
+_AUTO_CLOSED = re.compile(r"""[)\]}"'`]{0,8}""")
 
 
 @frozen
@@ -20,6 +23,10 @@ class Window:
 
     start: int
     gap: Gap
+    size: int
+    closers: int = 0
+    """How many the editor has added after the cursor. They would change the suffix at each
+    bracket, so they are left out, and the model writes them itself."""
 
     @property
     def cursor(self) -> int:
@@ -27,7 +34,7 @@ class Window:
 
     @property
     def end(self) -> int:
-        return self.cursor + len(self.gap.suffix)
+        return self.cursor + self.closers + len(self.gap.suffix)
 
     def starts_like(self, other: "Window | None") -> bool:
         return other is not None and self.gap.prefix[:_LANDMARK] == other.gap.prefix[:_LANDMARK]
@@ -35,13 +42,18 @@ class Window:
 
 def place(text: str, cursor: int, size: int, earlier: Window | None = None) -> Window:
     """A window with nearly `size` characters before the cursor, as like `earlier` as may be."""
+    if earlier and (window := _typed_in(text, cursor, earlier)):
+        return window
     start = _kept_start(text, cursor, size, earlier)
     if start is None:
         start = _fresh_start(text, cursor, size)
-    elif earlier and _is_only_typed_in(text, cursor, start, earlier.gap):
-        typed = text[start + len(earlier.gap.prefix) : cursor]
-        return Window(start, Gap(earlier.gap.prefix, typed, earlier.gap.suffix))
-    return Window(start, Gap(text[start:cursor], "", _suffix(text, cursor, size)))
+    return Window(start, Gap(text[start:cursor], "", _suffix(text, cursor, size)), size)
+
+
+def closers_at(text: str, cursor: int) -> range:
+    """How many characters after the cursor an editor may have added, to close what was typed."""
+    closers = _AUTO_CLOSED.match(text, cursor)
+    return range(len(closers[0]) + 1 if closers else 1)
 
 
 def _kept_start(text: str, cursor: int, size: int, earlier: Window | None) -> int | None:
@@ -56,10 +68,18 @@ def _kept_start(text: str, cursor: int, size: int, earlier: Window | None) -> in
     return start if lowest <= start <= highest else None
 
 
-def _is_only_typed_in(text: str, cursor: int, start: int, gap: Gap) -> bool:
-    if not gap.suffix and cursor < len(text):
-        return False
-    return text.startswith(gap.prefix, start, cursor) and text.startswith(gap.suffix, cursor)
+def _typed_in(text: str, cursor: int, earlier: Window) -> Window | None:
+    """`earlier`, if the user has only typed in its gap."""
+    start, gap = _kept_start(text, cursor, earlier.size, earlier), earlier.gap
+    if start is None or not text.startswith(gap.prefix, start, cursor):
+        return None
+    for closers in closers_at(text, cursor):
+        if text.startswith(gap.suffix, cursor + closers) and (
+            gap.suffix or cursor + closers == len(text)
+        ):
+            typed = text[start + len(gap.prefix) : cursor]
+            return Window(start, evolve(gap, typed=typed), earlier.size, closers)
+    return None
 
 
 def _fresh_start(text: str, cursor: int, size: int) -> int:

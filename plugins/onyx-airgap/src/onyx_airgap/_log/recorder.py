@@ -4,12 +4,15 @@ import threading
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 
+from attrs import evolve
+
 from onyx_airgap._log.folder import LogFolder
 from onyx_airgap._log.metadata import metadata
 from onyx_airgap._log.settings import ENABLED, RETENTION_DAYS
 from onyx_kernel import Completion, Event, Onyx, OnyxError, Refused
 
 _KINDS = {"chat": "chat", "completion": "fim", "nextEdit": "next_edit_pred"}
+_TALLY_SECONDS = 60
 _PATIENCE = 5.0
 _PATIENCE_AFTER_FAILURE = 0.05
 
@@ -23,6 +26,9 @@ class ActivityLog:
         self._lost = 0
         self._replies: list[Event] = []
         self._pruned_on: date | None = None
+        self._tallies: dict[Event, Event] = {}
+        self._timer: threading.Timer | None = None
+        self._is_closed = False
 
     def record_reply(self, completion: Completion) -> None:
         if not completion.was_sent:
@@ -30,7 +36,7 @@ class ActivityLog:
         event = Event(
             _KINDS[completion.role],
             model=completion.model,
-            name="warming" if completion.is_warming else None,
+            name="warming" if completion.is_warming else "draft" if completion.is_draft else None,
             outcome=completion.finish_reason,
             tokens_in=completion.tokens_in,
             tokens_out=completion.tokens_out,
@@ -38,7 +44,8 @@ class ActivityLog:
             net=completion.remote,
         )
         with self._recording:
-            self._write(event)
+            is_routine = event.name and not event.net and event.outcome != "error"
+            (self._tally if is_routine and not self._is_closed else self._write)(event)
             self._replies.append(event)
 
     def record(self, event: Event) -> None:
@@ -46,6 +53,33 @@ class ActivityLog:
             if event in self._replies:  # The kernel goes on to tell `on_event` of each reply.
                 self._replies.remove(event)
             else:
+                self._write(event)
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._write_tallies()
+
+    def _tally(self, event: Event) -> None:
+        """Typing drafts and prefills several times a second, so a minute of each is one line."""
+        key = Event(event.kind, model=event.model, name=event.name)
+        total = self._tallies.get(key, key)
+        self._tallies[key] = evolve(
+            key,
+            count=(total.count or 0) + 1,
+            tokens_in=(total.tokens_in or 0) + (event.tokens_in or 0),
+            tokens_out=(total.tokens_out or 0) + (event.tokens_out or 0),
+        )
+        if not self._timer:
+            self._timer = threading.Timer(_TALLY_SECONDS, self._onyx.scoped(self._write_tallies))
+            self._timer.daemon = True
+            self._timer.start()
+
+    def _write_tallies(self) -> None:
+        with self._recording:
+            if self._timer:
+                self._timer.cancel()
+            tallies, self._tallies, self._timer = self._tallies, {}, None
+            for event in tallies.values():
                 self._write(event)
 
     def _write(self, event: Event) -> None:

@@ -17,6 +17,7 @@ from onyx_editor._lsp.worker import Worker
 from onyx_kernel import Activity, Cancelled, Onyx, Suggester, Suggestion, Turn
 
 _SECONDS_BETWEEN_REPEATS = 60
+_SECONDS_BETWEEN_KEYS = 0.3
 
 Growing = Callable[[Suggestion], None]
 
@@ -28,12 +29,12 @@ class _Asking(EditorHost):
 
     def __init__(self, screen: Screen) -> None:
         super().__init__(screen, can_stop=True)
-        self.is_wanted = True
+        self.abandoned = threading.Event()
         self._jobs = 0
         self._lock = threading.Lock()
 
     def abandon(self) -> None:
-        self.is_wanted = False
+        self.abandoned.set()
         self._count(0)
 
     @contextmanager
@@ -48,7 +49,7 @@ class _Asking(EditorHost):
     def _count(self, jobs: int) -> None:
         with self._lock:
             self._jobs += jobs
-            if not (self.is_wanted or self._jobs):
+            if self.abandoned.is_set() and not self._jobs:
                 self.cancellation.cancel()
 
 
@@ -94,15 +95,18 @@ class Suggestions:
             older.cancel()
         if self._buffers.get(snapshot.uri) is not snapshot:
             return None
-        if known := self.peek(kind, snapshot):
+        known = self.peek(kind, snapshot)
+        if known and not (known.can_grow and (growing or invoked)):
             return known
+        if known and growing:
+            growing(known)
         search = asyncio.create_task(self._search(kind, snapshot, invoked, growing))
         self._searches[kind] = search
         try:
             await asyncio.wait([search])
         finally:
             search.cancel()
-        return None if search.cancelled() else search.result()
+        return None if search.cancelled() else search.result() or known
 
     def close(self) -> None:
         for asking in list(self._running):
@@ -141,11 +145,16 @@ class Suggestions:
         try:
             with closing(suggester.suggest(snapshot.buffer, turn, invoked=invoked)) as stages:
                 for found in stages:
-                    if not asking.is_wanted:
+                    if asking.abandoned.is_set():
                         return None
                     self._offered[suggester.kind] = found
                     if growing:
                         growing(found)
+                    if found.can_grow and not invoked:
+                        # The next key would waste the rest, and one answer cannot wait for it.
+                        pause = snapshot.since + _SECONDS_BETWEEN_KEYS - time.monotonic()
+                        if not growing or asking.abandoned.wait(pause):
+                            break
         finally:
             self._running.discard(asking)
         return found
