@@ -164,6 +164,7 @@ def test_a_client_can_have_the_events_themselves(serve, scratch):
 def test_the_model_hears_once_of_the_problems_that_its_edit_caused(serve, scratch, is_hidden_later):
     def report(*messages):
         found = [{"range": editor.span(n, 0, n, 1), "message": m} for n, m in enumerate(messages)]
+        found = [{**each, "severity": 1, "code": 7} for each in found]
         editor.tell("onyx/didChangeDiagnostics", {"uri": editor.uri("a.py"), "diagnostics": found})
 
     scratch.write({"a.py": "x = 1\n"})

@@ -112,6 +112,14 @@ def test_a_hidden_file_or_the_kill_switch_takes_a_change_out_of_reach(
     assert (scratch.read("a.py"), scratch.backend.requests) == (SAVED, [])
 
 
+def test_a_new_file_that_is_open_and_empty_takes_its_change(panel, pending):
+    pending.stage("new.py", "n\n", base=None)
+    editor = panel()
+    editor.open("new.py", "\n")
+    settle(editor, "keep", shown(editor, "new.py"), 1)
+    assert editor.texts["new.py"] == "n\n"
+
+
 def test_a_block_that_names_no_file_is_proposed_for_the_open_one(panel, scratch):
     scratch.write({"b.py": "def f():\n    return 1\n"})
     editor, block = panel(), {"code": "def f():\n    return 2\n", "info": "python"}

@@ -96,8 +96,10 @@ class Proposals:
 
     def change(self, path: str, proposal: Proposal) -> Change:
         try:
-            saved = text_of(self.disk, path)
-            return Change.between(path, saved, merged(proposal.base, saved, proposal.text))
+            base, saved = proposal.base, text_of(self.disk, path)
+            if base is None and not proposal.source and saved in ("", "\n", "\r\n"):
+                base = saved  # The user has opened the new file, which an editor holds as empty.
+            return Change.between(path, saved, merged(base, saved, proposal.text))
         except (Conflict, OnyxError):
             return Change(path, "conflict", proposal.base, proposal.text)
 

@@ -1,5 +1,6 @@
 """Checks the parameters of Onyx's own methods."""
 
+from enum import Enum
 from functools import cache
 from typing import Any
 
@@ -41,6 +42,8 @@ def _converter() -> cattrs.Converter:
 
 
 def _exactly(value: Any, kind: type) -> Any:
+    if issubclass(kind, Enum):  # The protocol's are integers or strings too.
+        return kind(value)
     if type(value) is not kind:
         raise ValueError(f"expected {_NAMES[kind]}")
     return value
