@@ -73,8 +73,25 @@ local function request(client, method, params)
       M.output(client.id, { kind = 'notice', text = problem.message })
     end
     vim.cmd('silent! checktime')
-    require('onyx.status').refresh(client)
   end)
+end
+
+--- The file that the user is in, or came from. `lines` is a selection's first and last line.
+local function attachments(client, lines)
+  local windows = { api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr('#')) }
+  local window = vim.iter(vim.list_extend(windows, api.nvim_tabpage_list_wins(0))):find(function(id)
+    return id ~= 0 and client.attached_buffers[api.nvim_win_get_buf(id)]
+  end)
+  if not (window and (lines or require('onyx').options.send_buffer)) then
+    return nil
+  end
+  local row = api.nvim_win_get_cursor(window)[1] - 1
+  local range = {
+    start = { line = lines and lines[1] - 1 or row, character = 0 },
+    ['end'] = { line = lines and lines[2] or row, character = 0 },
+  }
+  local uri = vim.uri_from_bufnr(api.nvim_win_get_buf(window))
+  return { { kind = 'file', uri = uri, range = range } }
 end
 
 local function chat_of(client)
@@ -92,7 +109,9 @@ local function chat_of(client)
   vim.fn.prompt_setcallback(buffer, function(text)
     chat.last = 'question'
     if vim.trim(text) ~= '' then
-      request(client, 'onyx/chat', { text = text })
+      local attached = chat.selection or attachments(client)
+      chat.selection = nil
+      request(client, 'onyx/chat', { text = text, attachments = attached })
     end
   end)
   vim.fn.prompt_setinterrupt(buffer, function()
@@ -100,9 +119,7 @@ local function chat_of(client)
   end)
   local hints = {}
   for _, action in ipairs({ 'keep', 'discard' }) do
-    local key = require('onyx.keys').map_in(buffer, action, function()
-      M.send(client, '/' .. action)
-    end)
+    local key = require('onyx.keys').key_in(buffer, action)
     table.insert(hints, key and ('/%s or %s'):format(action, key) or '/' .. action)
   end
   chat.hint = 'Pending: ' .. table.concat(hints, ', ')
@@ -128,8 +145,11 @@ function M.open(client, after)
   return chat
 end
 
-function M.focus(client)
-  api.nvim_set_current_win(vim.fn.bufwinid(M.open(client).buffer))
+--- `lines` go with the next question.
+function M.focus(client, lines)
+  local chat = M.open(client)
+  chat.selection = lines and attachments(client, lines)
+  api.nvim_set_current_win(vim.fn.bufwinid(chat.buffer))
   vim.cmd('normal! G')
   vim.cmd('startinsert!')
 end
@@ -165,6 +185,11 @@ local function drawn(event, chat)
     return 'reply', event.text
   elseif kind == 'reasoning' or kind == 'notice' or kind == 'result' then
     return kind, event.text
+  elseif kind == 'sources' then
+    local labels = vim.tbl_map(function(item)
+      return item.label
+    end, event.items)
+    return 'step', '* Sent: ' .. table.concat(labels, '; ')
   elseif kind == 'retracted' then
     return 'step', "That was the model's reasoning. Its answer follows."
   elseif kind == 'tool_started' then
@@ -199,13 +224,14 @@ function M.event(client_id, event)
   end
 end
 
-function M.send(client, text)
+function M.send(client, text, lines)
+  local params = { text = text, attachments = attachments(client, lines) }
   if vim.startswith(text, '/') then
-    return request(client, 'onyx/chat', { text = text })
+    return request(client, 'onyx/chat', params)
   end
   M.open(client, function()
     render(chat_of(client), { kind = 'question', text = text })
-    request(client, 'onyx/chat', { text = text })
+    request(client, 'onyx/chat', params)
   end)
 end
 

@@ -3,6 +3,7 @@ local M = {}
 
 local ON_A_RANGE = { explain = 'explain', rewrite = 'editSelection', tests = 'generateTests' }
 local OWN = { 'ask', 'chat', 'stop', 'explain', 'fix', 'rewrite', 'plan', 'edit', 'auto', 'help' }
+local ON_A_HUNK = { ['keep-hunk'] = 'keep', ['discard-hunk'] = 'discard' }
 
 local function run(command, context)
   local chat, client = require('onyx.chat'), vim.lsp.get_client_by_id(context.client_id)
@@ -56,20 +57,23 @@ end
 local function dispatch(given)
   local chat, client = require('onyx.chat'), require('onyx.server').client()
   local name, rest = given.args:match('^%s*(%S*)%s*(.*)$')
+  local lines = given.range > 0 and { given.line1, given.line2 } or nil
   if not client then
     return
   elseif name == '' or (name == 'chat' and rest == '') then
-    chat.focus(client)
+    chat.focus(client, lines)
   elseif name == 'chat' then
-    chat.send(client, rest)
+    chat.send(client, rest, lines)
   elseif name == 'stop' then
     chat.stop(client)
+  elseif ON_A_HUNK[name] then
+    require('onyx.review').act(ON_A_HUNK[name])
   elseif name == 'fix' then
     fix(client, given)
   elseif ON_A_RANGE[name] and (rest == '' or name == 'rewrite') then
     on_range(client, ON_A_RANGE[name], given, { instruction = rest ~= '' and rest or nil })
   else
-    chat.send(client, ('/%s %s'):format(name, rest))
+    chat.send(client, ('/%s %s'):format(name, rest), lines)
   end
 end
 
@@ -77,7 +81,7 @@ local function complete(lead, line, cursor)
   local words = vim.split(line:sub(1, cursor):match('Onyx%s+(.*)$') or '', '%s+')
   local above = table.concat({ 'onyx', unpack(words, 1, #words - 1) }, '.') .. '.'
   local client = vim.lsp.get_clients({ name = 'onyx' })[1]
-  local found = #words == 1 and vim.deepcopy(OWN) or {}
+  local found = #words == 1 and vim.list_extend(vim.tbl_keys(ON_A_HUNK), OWN) or {}
   for _, name in ipairs(client and client.server_capabilities.executeCommandProvider.commands or {}) do
     table.insert(
       found,

@@ -3,6 +3,8 @@ local M = {}
 
 M.options = {
   cmd = { 'onyx', 'lsp' },
+  -- Whether a question takes the buffer and the cursor along.
+  send_buffer = true,
   -- False, for one key or for all, maps nothing.
   keys = {
     accept = '<Tab>',
@@ -21,7 +23,8 @@ function M.setup(options)
     return vim.notify('Onyx needs Neovim 0.12.', vim.log.levels.WARN)
   end
   local group = vim.api.nvim_create_augroup('onyx', {})
-  for _, part in ipairs({ 'server', 'suggesting', 'status', 'keys', 'command' }) do
+  local parts = { 'server', 'marks', 'suggesting', 'review', 'status', 'keys', 'command' }
+  for _, part in ipairs(parts) do
     require('onyx.' .. part).setup(group)
   end
 end

@@ -7,7 +7,13 @@ local MODES = {
   accept_word = { 'i' },
   dismiss = { 'i', 'n' },
   suggest = { 'i', 'n' },
+  keep = { 'n' },
+  discard = { 'n' },
 }
+
+local function owner_of(action)
+  return require((action == 'keep' or action == 'discard') and 'onyx.review' or 'onyx.suggesting')
+end
 
 --- What was left alone, for :checkhealth.
 M.taken = {}
@@ -32,26 +38,27 @@ local function map(mode, key, action)
     return
   end
   vim.keymap.set(mode, key, function()
-    if require('onyx.suggesting').applies(action) then
+    if owner_of(action).applies(action) then
       return ('<Plug>(onyx-%s)'):format(action:gsub('_', '-'))
     end
     return existing and existing.callback() or key
   end, { expr = true, silent = true, desc = 'Onyx: ' .. action })
 end
 
---- Returns the key, if it was free.
-function M.map_in(buffer, action, callback)
+--- The key that does `action` in Normal mode there, if one does.
+function M.key_in(buffer, action)
   local key = (require('onyx').options.keys or {})[action]
-  if key and not mapping_of('n', key) then
-    vim.keymap.set('n', key, callback, { buffer = buffer, desc = 'Onyx: ' .. action })
-    return key
-  end
+  local mapping = key
+    and vim.api.nvim_buf_call(buffer, function()
+      return vim.fn.maparg(key, 'n', false, true).desc
+    end)
+  return mapping == 'Onyx: ' .. action and key or nil
 end
 
 function M.setup()
   for action, modes in pairs(MODES) do
     vim.keymap.set(modes, ('<Plug>(onyx-%s)'):format(action:gsub('_', '-')), function()
-      require('onyx.suggesting').act(action)
+      owner_of(action).act(action)
     end)
     local key = (require('onyx').options.keys or {})[action]
     for _, mode in ipairs(key and modes or {}) do

@@ -1,9 +1,10 @@
--- Draws a suggestion: { buffer, from = {row, column}, to = {row, column}, text }, in bytes from 0.
+-- Draws suggestions and pending changes. Rows, and columns in bytes, count from 0.
 local M = {}
 
 local namespaces = {
   completion = vim.api.nvim_create_namespace('onyx.completion'),
   nextEdit = vim.api.nvim_create_namespace('onyx.nextEdit'),
+  change = vim.api.nvim_create_namespace('onyx.change'),
 }
 
 function M.clear(kind, suggestion)
@@ -12,6 +13,7 @@ function M.clear(kind, suggestion)
   end
 end
 
+--- A suggestion is { buffer, from = {row, column}, to = {row, column}, text }.
 function M.draw(kind, suggestion)
   local function mark(place, options)
     options.strict = false
@@ -34,8 +36,45 @@ function M.draw(kind, suggestion)
   end
 end
 
-for name, link in pairs({ OnyxGhost = 'ComplHint', OnyxOld = 'DiffDelete', OnyxNew = 'DiffAdd' }) do
-  vim.api.nvim_set_hl(0, name, { link = link, default = true })
+function M.note(buffer, row, text)
+  local options = { virt_text = { { ' ' .. text, 'OnyxGhost' } }, strict = false }
+  vim.api.nvim_buf_set_extmark(buffer, namespaces.change, row, 0, options)
+end
+
+--- Marks the rows from `start` to before `stop` as going, and hangs `lines` below them.
+function M.replacement(buffer, start, stop, lines)
+  local function mark(row, options)
+    options.strict = false
+    vim.api.nvim_buf_set_extmark(buffer, namespaces.change, row, 0, options)
+  end
+  if stop > start then
+    mark(start, { end_row = stop, hl_group = 'OnyxOld', hl_eol = true })
+  end
+  local added = vim.tbl_map(function(line)
+    return { { line == '' and ' ' or line, 'OnyxNew' } }
+  end, lines)
+  mark(math.max(stop - 1, 0), { virt_lines = added, virt_lines_above = stop == 0 })
+  -- Lines above the first are out of sight until the window is scrolled up to them.
+  for _, window in ipairs(stop == 0 and vim.fn.win_findbuf(buffer) or {}) do
+    vim.api.nvim_win_call(window, function()
+      vim.fn.winrestview(vim.fn.line('w0') == 1 and { topfill = #lines } or vim.empty_dict())
+    end)
+  end
+end
+
+--- The stock ComplHint is NonText: bright in some schemes, and plain text in 256 colours.
+local function define_highlights()
+  local is_styled = vim.api.nvim_get_hl(0, { name = 'ComplHint' }).link ~= 'NonText'
+  local dim = is_styled and { link = 'ComplHint' } or { fg = '#808080', ctermfg = 244 }
+  vim.api.nvim_set_hl(0, 'OnyxDim', dim)
+  for name, link in pairs({ OnyxGhost = 'OnyxDim', OnyxOld = 'DiffDelete', OnyxNew = 'DiffAdd' }) do
+    vim.api.nvim_set_hl(0, name, { link = link, default = true })
+  end
+end
+
+function M.setup(group)
+  define_highlights()
+  vim.api.nvim_create_autocmd('ColorScheme', { group = group, callback = define_highlights })
 end
 
 return M

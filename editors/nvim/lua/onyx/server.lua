@@ -63,7 +63,9 @@ local function start(buffer, attach)
     cmd = cmd,
     cmd_cwd = root,
     root_dir = root,
-    capabilities = { experimental = { onyx = { chat = true, events = true, partial = true } } },
+    capabilities = {
+      experimental = { onyx = { chat = true, events = true, partial = true, state = true } },
+    },
     handlers = {
       ['workspace/applyEdit'] = apply_edit,
       ['onyx/output'] = function(_, output, context)
@@ -71,6 +73,13 @@ local function start(buffer, attach)
       end,
       ['onyx/event'] = function(_, event, context)
         require('onyx.chat').event(context.client_id, event)
+      end,
+      ['onyx/didChangeState'] = function(_, state, context)
+        local client = vim.lsp.get_client_by_id(context.client_id)
+        if client then
+          require('onyx.status').update(client, state.pills)
+          require('onyx.review').update(client, state.changes)
+        end
       end,
       ['onyx/partialCompletion'] = function(_, item)
         require('onyx.suggesting').partial(item)

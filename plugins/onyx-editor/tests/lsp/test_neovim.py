@@ -6,6 +6,8 @@ from pathlib import Path
 import pynvim
 import pytest
 
+from onyx_chat import PendingChanges
+
 PLUGIN = Path(__file__).parents[4] / "editors" / "nvim"
 SCRIPTED = """
 from onyx_kernel.testing import ScriptedBackend
@@ -23,7 +25,7 @@ class Endless(ScriptedBackend):
 
 register_backends = Endless().register_backends
 """
-STEPS = """
+ECHOING = """
 from onyx_kernel import ToolCall
 from onyx_kernel.testing import ScriptedBackend
 
@@ -32,13 +34,17 @@ class Echoing(ScriptedBackend):
         self.replies = self.replies or [request.question.text.replace("`", "")]
         return super().stream(request)
 
-register_backends = Echoing(
+register_backends = (backend := Echoing()).register_backends
+"""
+STEPS = """
+backend.replies = [
     ["<think>Hmm.</think>", ToolCall("todo", {"items": ["[>] Edit"]})],
     ToolCall("shell", {"command": "echo $((6 * 7))"}),
     ToolCall("edit_file", {"path": "a.py", "old": "1", "new": "y"}),
     "Done.",
-).register_backends
+]
 """
+NO_GHOST = {"onyxcode.autocomplete.enabled": False}
 ALLOWING = "vim.lsp.handlers['window/showMessageRequest'] = function(_, p) return p.actions[2] end"
 QUICK = {"onyxcode.autocomplete.debounceMs": 50, "onyxcode.autocomplete.smartTrigger": False}
 
@@ -63,6 +69,17 @@ class Neovim:
             line for mark in inline for line in [mark["virt_text"], *mark.get("virt_lines", [])]
         ]
         return "\n".join(line[0][0] for line in lines)
+
+    @property
+    def screen(self):
+        self.command("redraw")
+        return self.lua("""
+        return vim.iter(vim.fn.range(1, vim.o.lines)):map(function(row)
+          return vim.iter(vim.fn.range(1, vim.o.columns)):map(function(column)
+            return vim.fn.screenstring(row, column)
+          end):join('')
+        end):join('\\n')
+        """)
 
     def sees(self, text):
         self.until(lambda: "\n".join(self.file[:]) == text)
@@ -154,7 +171,7 @@ def test_the_users_keys_stay_theirs_and_the_rest_works(
     install(SCRIPTED.format(replies=replies))
     scratch.write({"a.py": "def f():\n    return 1\n"})
     mine = "vim.cmd('inoremap <Tab> mine'); vim.cmd('nnoremap gK mine')"
-    vim = neovim(lsp_command(**{"onyxcode.autocomplete.enabled": False}), before=mine)
+    vim = neovim(lsp_command(**NO_GHOST), before=mine)
     vim.edit("a.py")
     vim.command("1,2Onyx rewrite return two")
     until(lambda: "Pending: /keep, /discard or gD" in vim.chat)
@@ -177,9 +194,9 @@ def test_the_users_keys_stay_theirs_and_the_rest_works(
 def test_the_chat_shows_each_step_and_the_model_hears_new_diagnostics(
     neovim, lsp_command, install, scratch, until
 ):
-    install(STEPS)
+    install(ECHOING + STEPS)
     scratch.write({"a.py": "x = 1\n"})
-    vim = neovim(lsp_command(**{"onyxcode.autocomplete.enabled": False}), before=ALLOWING)
+    vim = neovim(lsp_command(**NO_GHOST), before=ALLOWING)
     vim.edit("a.py")
     vim.command("Onyx chat Change @a.py")
     until(lambda: "Pending:" in vim.chat)
@@ -191,6 +208,62 @@ def test_the_chat_shows_each_step_and_the_model_hears_new_diagnostics(
     vim.lua(f"vim.diagnostic.set(vim.api.nvim_create_namespace('lint'), 0, {{ {problem} }})")
     vim.command("sleep 10m | Onyx chat Good?")
     until(lambda: "a.py:1: error: y is undefined" in vim.chat)
+
+
+def test_chat_knows_the_buffer_the_cursor_and_a_range(neovim, lsp_command, install, scratch, until):
+    install(ECHOING)
+    scratch.write({"a.py": "one = 1\ntwo = 2\n"})
+    vim = neovim(lsp_command(**NO_GHOST))
+    vim.edit("a.py")
+    vim.keys("Gounsaved = 3<Esc>:Onyx<CR>What is this?<CR>")
+    until(lambda: "unsaved = 3" in vim.chat)
+    assert "* Sent: a.py (open in my editor, cursor on line 3)" in vim.chat
+    vim.keys("<Esc><C-w>pggVj:Onyx<CR>And these?<CR>")
+    until(lambda: "a.py, lines 1-2 (selected" in vim.chat)
+
+
+def test_a_change_is_kept_and_discarded_by_hunk_in_its_buffer(neovim, lsp_command, scratch, until):
+    saved = "".join(f"v{number} = '😀'\r\n" for number in range(18))
+    kept = "import os\r\n" + saved.replace("v8 =", "eight =")
+    scratch.write({"a.py": saved})
+    scratch.installed = ["onyx-chat"]
+    pending = scratch.open().get(PendingChanges)
+    pending.stage("a.py", kept + "last = 1\r\n", base=saved)
+    pending.stage("new.py", "fresh = 1\n", base=None)
+    vim = neovim(lsp_command(**NO_GHOST))
+    vim.edit("a.py")
+    until(lambda: vim.screen.count("gK keep, gD discard") == 3)
+    shown = [line.split()[0] for line in vim.screen.splitlines()[:21]]
+    assert (shown[:2], shown[9:12], shown[-1]) == (["import", "v0"], ["v8", "eight", "v9"], "last")
+    for keys, hunks_left in [("gK", 2), ("gggKgK", 1)]:  # Off a hunk, a key moves to the next.
+        vim.keys(keys)
+        until(lambda left=hunks_left: vim.screen.count("gK keep") == left)
+    vim.keys("Gccmine<Esc>omore<Esc>")
+    until(lambda: "conflicts" in vim.screen)
+    vim.keys("uu")
+    until(lambda: "gK keep" in vim.screen)
+    vim.keys("GgD")
+    until(lambda: "last" not in vim.screen)
+    assert scratch.read("a.py") == kept
+    vim.edit("new.py")
+    until(lambda: "fresh = 1" in vim.screen)
+    vim.command("Onyx keep-hunk")
+    vim.sees("fresh = 1")
+    until(lambda: (scratch.root / "new.py").exists() and not pending.list())
+
+
+def test_ghost_text_is_dim_in_the_stock_colours_unless_it_is_restyled(neovim):
+    def ghost():
+        return vim.nvim.api.get_hl(0, {"name": "OnyxGhost", "link": False})
+
+    vim = neovim(["no-such-onyx"])
+    for scheme in ("default", "vim", "desert", "morning"):
+        vim.command(f"colorscheme {scheme}")
+        assert ghost() == {"fg": 0x808080, "ctermfg": 244}
+    vim.command("highlight ComplHint guifg=#445566 | doautocmd ColorScheme")
+    assert ghost() == {"fg": 0x445566}
+    vim.command("highlight! link OnyxGhost Comment | doautocmd ColorScheme")
+    assert ghost() == vim.nvim.api.get_hl(0, {"name": "Comment"})
 
 
 def test_ctrl_c_stops_a_reply(neovim, lsp_command, install, until):
