@@ -47,5 +47,7 @@ class RawPrompt:
     """The special tokens that may appear in the reply, as text. Any other ends it."""
     expected: str = field(default="", kw_only=True, validator=instance_of(str))
     """Text that the reply will probably copy, for draft tokens. It affects only speed."""
+    min_confidence: float = field(default=0.0, kw_only=True, validator=ge(0))
+    """A backend that knows a line's probability ends the reply, as `unsure`, below this."""
     is_draft: bool = field(default=False, kw_only=True)
     """It is written ahead of the user's typing, so the backend may stop after one line."""

@@ -17,7 +17,7 @@ class Completion:
     """The answer alone, without reasoning or calls."""
     model: str
     finish_reason: str
-    """`stop`, `length`, `tool_calls`, `cancelled` or `error`."""
+    """`stop`, `length`, `tool_calls`, `unsure`, `cancelled` or `error`."""
     tokens_in: int
     tokens_out: int
     tokens_cached: int

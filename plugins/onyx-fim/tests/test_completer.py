@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 
-from onyx_kernel import Buffer, Model, OnyxError, Passage, Retriever, hookimpl
+from onyx_kernel import Buffer, Finish, Model, OnyxError, Passage, Retriever, hookimpl
 
 QWEN = frozenset({"<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>"})
 
@@ -64,6 +64,16 @@ def test_a_change_nearby_makes_a_remembered_completion_stale(editor):
 def test_a_model_with_nothing_to_say_is_asked_again_only_on_demand(scratch, editor):
     typing = editor("", "1").open("x = §")
     assert [typing.pause(), typing.pause(), typing.pause(invoked=True)] == [None, None, "1"]
+
+
+def test_a_line_that_the_model_was_unsure_of_is_written_out_on_demand(scratch, editor):
+    typing = editor(["f(a,", Finish("unsure")], "f(a, b)").open("x = §")
+    assert [typing.pause(), typing.pause(), typing.pause(invoked=True)] == [
+        "f(a)",
+        "f(a)",
+        "f(a, b)",
+    ]
+    assert [prompt.min_confidence > 0 for prompt in scratch.backend.raw_prompts] == [True, False]
 
 
 def test_a_keystroke_cancels_the_older_request_but_not_the_callers_turn(scratch, editor):

@@ -148,6 +148,20 @@ def test_a_reply_that_is_cut_off_leaves_nothing_open(path, text, reply, expected
     assert shown(text, reply, "length", path=path) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "reply", "expected"),
+    [
+        ("x = §", "f(a, g(b,", "f(a, g(b))"),
+        ("x = §", "self.items.", "self.items"),
+        ("raise §", 'KeyError(f"No such', "KeyError()"),
+        ("print(§)", "len(", "len()"),
+        ("x = §", "1\ny = f(", "1"),
+    ],
+)
+def test_where_the_model_begins_to_guess_the_line_is_rounded_off(text, reply, expected):
+    assert shown(text, reply, "unsure") == expected
+
+
 def test_nor_does_one_that_stops_early_or_is_still_growing():
     assert shown("x = §", "f(g(1)") == "f(g(1))"
     assert shown("print(§)", "len(xs") == "len(xs)"

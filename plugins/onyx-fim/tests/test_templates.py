@@ -10,7 +10,7 @@ LAYOUTS = {
     "qwen": "<|fim_prefix|>P<|fim_suffix|>S<|fim_middle|>",
     "codegemma": "<|fim_prefix|>P<|fim_suffix|>S<|fim_middle|>",
     "starcoder": "<fim_prefix>P<fim_suffix>S<fim_middle>",
-    "granite": "<|fim_prefix|>P<|fim_suffix|>S<|fim_middle|>",
+    "granite": "<|filename|>a.py\n<|fim_prefix|><|fim_suffix|>S<|fim_middle|>P",
     "mellum": "<filename>a.py\n<fim_suffix>S<fim_prefix>P<fim_middle>",
     "codellama": "<PRE> P <SUF>S <MID>",
     "deepseek": "<｜fim▁begin｜>P<｜fim▁hole｜>S<｜fim▁end｜>",
@@ -35,6 +35,11 @@ def test_each_family_has_its_exact_layout(name):
 def test_a_models_tokens_choose_its_family(name):
     controls = frozenset({*TEMPLATES[name].tokens, *TEMPLATES[name].ends, "<|endoftext|>"})
     assert choose("auto", Model(f"qwen-coder-{name}", 512, controls=controls)).name == name
+
+
+def test_granite_is_given_the_cursors_line_as_the_start_of_its_answer():
+    text = spelled(render(TEMPLATES["granite"], Gap("a\n  b", "c", "S"), "a.py"))
+    assert text.endswith("<|fim_prefix|>a\n<|fim_suffix|>S<|fim_middle|>  bc")
 
 
 def test_sentencepiece_spellings_count():

@@ -276,3 +276,16 @@ def test_sentencepiece_adds_no_space_to_the_pieces_of_a_prompt(slot_of):
         b"",
         b"c",
     ]
+
+
+def test_a_reply_ends_between_words_where_the_model_is_unsure(onyx):
+    whole = complete(onyx, "My aunt once said that", max_tokens=16).text
+    cut = complete(onyx, "My aunt once said that", max_tokens=16, min_confidence=0.05)
+    assert cut.finish_reason == "unsure"
+    assert cut.text.strip()
+    assert whole.startswith(cut.text)
+    assert not whole[len(cut.text) - 1 : len(cut.text) + 1].isalpha()
+
+
+def test_a_draft_ends_with_its_line(onyx):
+    assert complete(onyx, COLOURS, is_draft=True, min_confidence=0.05).text == "4\n"

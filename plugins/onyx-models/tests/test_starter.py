@@ -1,6 +1,7 @@
 """The starter model, through the real command line."""
 
 import json
+import re
 
 import pytest
 
@@ -15,6 +16,13 @@ def test_a_completion_defines_the_name_that_the_code_after_the_cursor_uses(
     settings = (f"-sonyxcode.ai.model={starter_model}", "-sonyxcode.ai.threads=1")
     done = onyx_process(*settings, "complete", "--json", "shop.py:3:5")
     assert json.loads(done.stdout)["text"].split()[:2] == [ending[2:], "="]
+
+
+def test_a_file_of_one_word_is_completed_in_its_own_language(scratch, starter_model, onyx_process):
+    scratch.write({"g.py": "class"})
+    settings = ("ai.threads=1", f"ai.model={starter_model}", "autocomplete.multiLine=false")
+    done = onyx_process(*(f"-sonyxcode.{one}" for one in settings), "complete", "g.py:1:6")
+    assert re.fullmatch(r" \w+(\(.*\))?:\n", done.stdout)
 
 
 def test_a_named_model_is_held_to_a_json_schema(scratch, starter_model):

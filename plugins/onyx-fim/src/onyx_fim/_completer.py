@@ -54,7 +54,7 @@ class Completer:
     def peek(self, buffer: Buffer) -> Suggestion | None:
         known = self._remembered.rest(buffer)
         if known and known.text and self._is_on(buffer):
-            return self._insertion(buffer, known, can_grow=not known.is_final)
+            return self._insertion(buffer, known, can_grow=known.is_unsure or not known.is_final)
         return None
 
     def suggest(
@@ -71,24 +71,25 @@ class Completer:
             if self._would_ask(buffer):
                 self.warmer.finish_draft(buffer, own)
             known = self._remembered.rest(buffer)
-            if known and known.text:
+            if known and known.text and not (invoked and known.is_unsure):
                 yield self._insertion(buffer, known, can_grow=not known.is_final)
-                is_wanted = not known.is_final
+                shown, is_wanted = known.text, not known.is_final
             else:
-                is_wanted = invoked or self._would_ask(buffer)
+                shown, is_wanted = "", invoked or self._would_ask(buffer)
             if is_wanted:
                 own.check()
-                yield from self._grown(buffer, known.text if known else "", turn, own)
+                ghosts = self._ghosts(buffer, shown, turn, evolve(turn, cancellation=own), invoked)
+                yield from self._grown(buffer, shown, ghosts, own)
 
     def close(self) -> None:
         self._asking[1].cancel()
         self.warmer.close()
 
     def _grown(
-        self, buffer: Buffer, shown: str, turn: Turn, own: Cancellation
+        self, buffer: Buffer, shown: str, ghosts: Generator[Ghost, None, None], own: Cancellation
     ) -> Iterator[Suggestion]:
         """What has shown is only ever added to."""
-        with closing(self._ghosts(buffer, shown, turn, evolve(turn, cancellation=own))) as ghosts:
+        with closing(ghosts):
             for found in ghosts:
                 own.check()
                 if not found.text.startswith(shown):
@@ -102,7 +103,7 @@ class Completer:
                 shown = found.text
 
     def _ghosts(
-        self, buffer: Buffer, shown: str, loading: Turn, turn: Turn
+        self, buffer: Buffer, shown: str, loading: Turn, turn: Turn, invoked: bool
     ) -> Generator[Ghost, None, None]:
         self.warmer.give_way()
         model = self._onyx.model(loading, "completion")
@@ -110,6 +111,8 @@ class Completer:
         if (prompt := self.prompter.prompt(buffer, turn, model)) is None:
             return
         site, written = self._site(buffer), shown and f"{shown}\n"
+        if invoked:  # Someone who asks wants the model's best guess.
+            prompt = evolve(prompt, min_confidence=0)
         if written:
             prompt = evolve(prompt, parts=(*prompt.parts, written))
         with self._onyx.complete(prompt) as reply:

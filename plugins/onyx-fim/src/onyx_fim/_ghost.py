@@ -75,6 +75,8 @@ class Ghost:
     text: str
     is_final: bool
     """Nothing that the model may still write would be shown."""
+    is_unsure: bool = False
+    """It ends inside its first line, where the model began to guess."""
 
 
 def ghost(reply: str, site: Site, finish: str | None = None) -> Ghost:
@@ -88,8 +90,11 @@ def ghost(reply: str, site: Site, finish: str | None = None) -> Ghost:
         lines[0] = lines[0][doubled:]
         if finish or len(lines) > 2:
             lines, finish = _unless_shifted(lines, finish, site)
+    is_unsure = False
     if finish is None or (finish != "stop" and any(map(str.strip, lines[:-1]))):
         lines.pop()
+    elif is_unsure := finish == "unsure":
+        lines[-1] = _before_guess(_CUT_CONTROL.sub("", lines[-1]), site)
     elif finish != "stop":
         lines[-1] = _before_open(_CUT_CONTROL.sub("", lines[-1]), site)
     if not lines:
@@ -97,10 +102,10 @@ def ghost(reply: str, site: Site, finish: str | None = None) -> Ghost:
     if site.line_after.strip():
         text = _within_line(lines[0], site)
         is_echo = _repeats(site.line_before + text + site.line_after, site.lines_below, 0)
-        return Ghost("" if is_echo else text, True)
+        return Ghost("" if is_echo else text, True, is_unsure)
     kept = list(_block(lines, site))
     is_over = finish is not None or kept[-1:] == [None]
-    return Ghost("\n".join(line for line in kept if line is not None).rstrip(), is_over)
+    return Ghost("\n".join(line for line in kept if line is not None).rstrip(), is_over, is_unsure)
 
 
 def closed(found: Ghost, site: Site) -> str:
@@ -109,7 +114,8 @@ def closed(found: Ghost, site: Site) -> str:
     is_mid_line = bool(site.line_after.strip())
     last_line = whole.rfind("\n") + 1
     ends_in_code = not site.language.is_in_literal(whole, len(whole))
-    may_join = found.is_final and ends_in_code and not text.endswith((*_OPENERS, ","))
+    is_ended = found.is_final and not text.endswith((*_OPENERS, ","))
+    may_join = ends_in_code and (is_ended or found.is_unsure)
     own = [opener for opener in left_open(whole, site.language) if opener.at >= len(site.before)]
     for at, closer in reversed(own):
         start = whole.rfind("\n", 0, at) + 1
@@ -160,6 +166,15 @@ def _before_open(line: str, site: Site) -> str:
     if site.language.is_in_literal(whole, len(whole)):
         starts.append(len(site.language.masked(whole).rstrip("\0")))
     return whole[start : min((at for at in starts if at >= start), default=None)]
+
+
+def _before_guess(line: str, site: Site) -> str:
+    """A line that stops early, less a string that it has begun, or a comma or dot at its end."""
+    whole, start = site.before + line, len(site.before)
+    if site.language.is_in_literal(whole, len(whole)):
+        opened = len(site.language.masked(whole).rstrip("\0"))
+        line = re.sub(r"\b[bfr]{1,2}\Z", "", whole[start:opened]) if opened >= start else line
+    return line.rstrip(" \t,.")
 
 
 def _without_echo(reply: str, site: Site) -> str:

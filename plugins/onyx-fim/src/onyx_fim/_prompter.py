@@ -101,6 +101,7 @@ class Prompter:
             turn,
             max_tokens=max_tokens,
             temperature=onyx.settings[_settings.TEMPERATURE],
+            min_confidence=onyx.settings[_settings.CONFIDENCE],
             stop=(*template.ends, *template.tokens),
         )
 

@@ -38,6 +38,13 @@ TEMPERATURE = Setting(
     workspace=Scope.ALWAYS,
     bounds=(0, 2),
 )
+CONFIDENCE = Setting(
+    "onyxcode.autocomplete.minConfidence",
+    0.1,
+    "End a suggestion where the model rates its line as less likely than this. 0 never does.",
+    workspace=Scope.ALWAYS,
+    bounds=(0, 1),
+)
 WINDOW = Setting(
     "onyxcode.autocomplete.windowChars",
     0,
@@ -66,7 +73,7 @@ TEMPLATE = Setting(
 )
 ALL = (
     *(ENABLED, MULTI_LINE, CROSS_FILE, SMART_TRIGGER, PREDICTIVE_EDITS),
-    *(DEBOUNCE_MS, MAX_TOKENS, TEMPERATURE, WINDOW, WARM_UP, WRITE_AHEAD, TEMPLATE),
+    *(DEBOUNCE_MS, MAX_TOKENS, TEMPERATURE, CONFIDENCE, WINDOW, WARM_UP, WRITE_AHEAD, TEMPLATE),
 )
 
 

@@ -26,6 +26,8 @@ class FimTemplate:
     """A regex for its models' names, in lower case and without `-`, `_` or spaces."""
     separates_files: bool = field(default=False, kw_only=True)
     """Other files come in Qwen's repository format, and not as comments."""
+    line_in_middle: bool = field(default=False, kw_only=True)
+    """The prefix ends with a whole line, for a model that stumbles on a cut inside a token."""
 
     @property
     def tokens(self) -> tuple[str, ...]:
@@ -68,9 +70,10 @@ _FAMILIES = (
     ),
     FimTemplate(
         "granite",
-        _PIPED,
+        ("<|filename|>", "{path}", "\n", *_PIPED),
         ("<|end_of_text|>", "<|fim_pad|>", "<|filename|>", "<|reponame|>"),
         named="granite4",
+        line_in_middle=True,
     ),
     FimTemplate(
         "starcoder",
@@ -138,7 +141,8 @@ def render(
     template: FimTemplate, gap: Gap, path: str, related: Sequence[Snippet] = (), project: str = ""
 ) -> tuple[str | Control, ...]:
     head: list[str | Control] = []
-    prefix = gap.prefix
+    cut = gap.prefix.rfind("\n") + 1 if template.line_in_middle else len(gap.prefix)
+    prefix, typed = gap.prefix[:cut], gap.prefix[cut:] + gap.typed
     if related and template.separates_files:
         head = [Control("<|repo_name|>"), f"{project}\n"]
         for snippet in related:
@@ -148,7 +152,7 @@ def render(
         prefix = _as_comments(related, path) + prefix
     slots = {"{prefix}": prefix, "{suffix}": gap.suffix, "{path}": path}
     body = (Control(p) if p in template.tokens else slots.get(p, p) for p in template.layout)
-    return tuple(part for part in (*head, *body, gap.typed) if part)
+    return tuple(part for part in (*head, *body, typed) if part)
 
 
 def _speaks(model: Model, family: FimTemplate) -> bool:

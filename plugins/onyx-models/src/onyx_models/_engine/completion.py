@@ -39,7 +39,7 @@ def _write(
     guesser = slot.guesser(prompt, expected, line_first=request["role"] == "completion")
     opening = healer.starts(owed)[:1] if owed and not expected else []
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-    said, written = "", 0
+    said, written, confidence = "", 0, 1.0
     with slot.sampler(request, exact=True) as sample:
 
         def pick() -> int:
@@ -57,11 +57,23 @@ def _write(
             if token not in markers and (not piece or vocabulary.ends_reply(token)):
                 return "stop", written
             piece, owed = piece[len(owed) :], owed[len(piece) :]
+            text = decoder.decode(piece)
+            if "\n" in text:
+                confidence = 1.0
+            elif text and request["min_confidence"]:
+                confidence *= sequence.probability(token)
+                if confidence < request["min_confidence"] and _is_between_words(said, text):
+                    return "unsure", written
             written += bool(piece)
-            said += (text := decoder.decode(piece))
+            said += text
             yield {"text": text} if text else {}
             if any(stop in said for stop in request["stop"] if stop):
                 return "stop", written
-            if written == request["max_tokens"]:
+            if written == request["max_tokens"] or (request["one_line"] and "\n" in said.lstrip()):
                 break
     return "length", written
+
+
+def _is_between_words(said: str, text: str) -> bool:
+    """Nothing said yet counts as inside one, since the prompt may have stopped there."""
+    return bool(said.strip()) and not f"a{said[-1]}{text[0]}".isidentifier()

@@ -215,6 +215,10 @@ class Sequence:
     def likeliest(self) -> int:
         return int(self.logits().argmax())
 
+    def probability(self, token: int) -> float:
+        logits = self.logits()
+        return float(1 / np.exp(np.minimum(logits - logits[token], 50)).sum())
+
     def keep_tokens(self, allowed: list[int]) -> None:
         """Rule out, for the next pick, every other token."""
         logits, chosen = self.logits(), np.array(allowed)
