@@ -1,105 +1,95 @@
 """A seeded script of someone typing parts of real source files again."""
 
-import ast
 import random
+import re
 import string
 import sys
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
 from attrs import frozen
+from tree_sitter import Node
 
-from onyx_kernel import Buffer
+from onyx_fim._languages import Language, language_of
+from onyx_kernel.syntax import parse
 
-KEY_SECONDS = 0.12
-LOOK_SECONDS = 1.0
-JUMP_SECONDS = 2.0
-
-_PAUSE_CHANCE = 1 / 20
-_LINE_PAUSE_CHANCE = 0.4
-_SLIP_CHANCE = 1 / 70
-_SAME_FILE_CHANCE = 0.3
-_TYPED_CHARACTERS = range(180, 420)
+_BLOCKS = {"block", "statement_block", "statement_list"}
+_PAUSE_CHANCE = 0.35
+_SLIP_CHANCE = 1 / 100
+_KEYS = range(60, 110)
 _FILE_LINES = range(60, 3000)
+_LONGEST_LINE = 200
+_BETWEEN_WORDS = re.compile(r"\w\W|\s\S|[(\[.]\w")
 
 
 @frozen
-class Step:
-    """What the user does, and the seconds until the next step. In a pause, once it is answered."""
+class Key:
+    """`typed` is all that stands in the gap after this key."""
 
-    kind: Literal["opened", "moved", "edited", "pause"]
-    buffer: Buffer
-    idle: float
-    upcoming: str = ""
-    """In a pause, all that will be typed next."""
+    typed: str
+    upcoming: str | None = None
+    """In a pause, the rest of the line as it will be typed."""
 
 
-def sessions(source: Path, seed: int) -> Iterator[list[Step]]:
-    """Each is a jump to a function, and the typing of some of its statements."""
+@frozen
+class Place:
+    """A file with a gap between `before` and `after`, and the keys that fill it."""
+
+    name: str
+    before: str
+    after: str
+    keys: tuple[Key, ...]
+
+
+def places(source: Path, suffix: str, seed: int) -> Iterator[Place]:
+    """A few whole statements from each file. An odd and an even seed share no file."""
     chance = random.Random(seed)
-    files = sorted(path for path in source.rglob("*.py") if "onyx" not in path.name)
+    files = [
+        path
+        for path in sorted(source.rglob(f"*{suffix}"))
+        if path.is_file() and zlib.crc32(path.name.encode()) % 2 == seed % 2
+    ]
     chance.shuffle(files)
     for file in files:
         text = file.read_text(errors="replace")
-        spans = _spans(text) if text.count("\n") in _FILE_LINES else []
-        chance.shuffle(spans)
-        name = file.relative_to(source).as_posix()
-        for visit, (start, end) in enumerate(spans):
-            yield list(_retyped(name, text, start, end, chance, is_open=visit > 0))
-            if chance.random() > _SAME_FILE_CHANCE:
+        lines = text.split("\n")
+        if not text.isascii() or len(lines) not in _FILE_LINES:
+            continue
+        tree = parse(file, text) if max(map(len, lines)) < _LONGEST_LINE else None
+        if tree and (spans := list(_spans(tree.root_node, text))):
+            start, end = chance.choice(spans)
+            keys = tuple(_keys(text[start:end], language_of(file.name), chance))
+            yield Place(file.name, text[:start], text[end:], keys)
+    sys.exit(f"{source} has too few {suffix} files with functions in them.")
+
+
+def _spans(node: Node, text: str) -> Iterator[tuple[int, int]]:
+    """From each statement, the shortest run of them that is of a length to type."""
+    statements = node.named_children if node.type in _BLOCKS else []
+    for index, first in enumerate(statements):
+        for last in statements[index:]:
+            code = text[first.start_byte : last.end_byte]
+            if (keys := sum(len(line.strip()) + 1 for line in code.split("\n"))) >= _KEYS.start:
+                if keys in _KEYS and not re.search(r'"""|#|//|/\*', code):
+                    yield first.start_byte, last.end_byte
                 break
-    sys.exit(f"{source} has too few Python files with functions in them.")
+    for child in node.named_children:
+        yield from _spans(child, text)
 
 
-def _spans(text: str) -> list[tuple[int, int]]:
-    """For each function, the first run of its statements that is of a length to type."""
-    try:
-        tree = ast.parse(text)
-    except (SyntaxError, ValueError):
-        return []
-    starts = [0, *(index + 1 for index, character in enumerate(text + "\n") if character == "\n")]
-    spans = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            body = node.body[1:] if ast.get_docstring(node) else node.body
-            runs = (
-                (starts[first.lineno - 1] + first.col_offset, starts[last.end_lineno or 0] - 1)
-                for index, first in enumerate(body)
-                for last in body[index:]
-            )
-            spans += [(a, b) for a, b in runs if _keys(text[a:b]) in _TYPED_CHARACTERS][:1]
-    return spans
-
-
-def _keys(code: str) -> int:
-    return sum(len(line.strip()) + 1 for line in code.split("\n"))
-
-
-def _retyped(
-    name: str, text: str, start: int, end: int, chance: random.Random, *, is_open: bool
-) -> Iterator[Step]:
-    def typed_to(cursor: int, slip: str = "") -> Buffer:
-        return Buffer(name, text[:cursor] + slip + text[end:], cursor + len(slip))
-
-    def key(cursor: int, pause_chance: float, slip: str = "") -> Iterator[Step]:
-        upcoming = text[cursor:end]
-        pauses = chance.random() < pause_chance and bool(upcoming.partition("\n")[0].strip())
-        yield Step("edited", typed_to(cursor, slip), 0 if pauses else KEY_SECONDS)
-        if pauses:
-            yield Step("pause", typed_to(cursor), LOOK_SECONDS, upcoming)
-
-    yield Step("moved" if is_open else "opened", typed_to(start), JUMP_SECONDS)
-    cursor = start
-    while cursor < end:
+def _keys(code: str, language: Language, chance: random.Random) -> Iterator[Key]:
+    """No pause is inside a string, where Onyx says at once that it has nothing."""
+    cursor = 0
+    while cursor < len(code):
         cursor += 1
-        if text[cursor - 1] == "\n":  # The editor indents.
-            cursor = end - len(text[cursor:end].lstrip(" \t"))
-            yield from key(cursor, _LINE_PAUSE_CHANCE)
+        if code[cursor - 1] == "\n":  # The editor indents.
+            cursor = len(code) - len(code[cursor:].lstrip(" \t"))
         elif chance.random() < _SLIP_CHANCE:
-            slip = "".join(chance.choices(string.ascii_lowercase, k=chance.randint(1, 4)))
-            for length in (*range(len(slip)), *range(len(slip), 0, -1)):
-                yield from key(cursor, 0, slip[:length])
-            yield from key(cursor, 0.5)
-        else:
-            yield from key(cursor, _PAUSE_CHANCE)
+            yield Key(code[: cursor - 1] + chance.choice(string.ascii_lowercase))
+            yield Key(code[: cursor - 1])
+        upcoming = code[cursor:].partition("\n")[0].rstrip()
+        is_between = upcoming and _BETWEEN_WORDS.match(code, cursor - 1)
+        is_code = not language.is_in_literal(code, cursor)
+        pauses = is_between and is_code and chance.random() < _PAUSE_CHANCE
+        yield Key(code[:cursor], upcoming if pauses else None)

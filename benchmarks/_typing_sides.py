@@ -1,161 +1,198 @@
-"""The two sides of the typing replay: Onyx as an editor drives it, and llama.vim's requests."""
+"""The sides of the typing replay: `onyx lsp`, and two clients of llama-server."""
 
+import asyncio
+import json
 import re
-import threading
-import time
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from itertools import count
-from typing import Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
-from attrs import evolve
+import httpx2
 
-from _llama_server import Server
-from _typing_script import Step
-from onyx_fim._completer import Completer
-from onyx_kernel import Activity, Buffer, Onyx, RawPrompt, RawReply
+from _typing_script import Place
+from onyx_fim._templates import FimTemplate, Gap, render
+from onyx_fim._window import place as window_at
 
 _LINES_BEFORE, _LINES_AFTER = 256, 64
-_FIRST_MS, _PREFETCH_MS = 250, 1000
-_CACHED_ANSWERS, _MOST_TYPED_ALONG = 250, 128
+_PREDICT_MS, _CACHED_ANSWERS = 250, 250
 
 
 class Side(Protocol):
-    def act(self, step: Step) -> None: ...
+    def jump(self, place: Place) -> None:
+        """Open the file, with the cursor in its gap."""
 
-    def answer(self, step: Step) -> str:
-        """Returns as soon as there is a suggestion to show, or it is known that there is none."""
-
-    def idle(self, seconds: float) -> None:
-        """Work in the background for at most this long. Time with nothing to do is skipped."""
-
-
-class Rereading(Onyx):
-    """Begins each prompt with a new number, so that none of the engine's caches can serve it."""
-
-    _numbers = count()
-
-    def complete(self, prompt: RawPrompt) -> RawReply:
-        parts = (f"# {next(self._numbers)}\n", *prompt.parts)
-        return super().complete(evolve(prompt, parts=parts))
+    def key(self, typed: str) -> "asyncio.Future[str]":
+        """The gap now holds `typed`. Gives the first ghost text, which is empty if none comes."""
 
 
 class OnyxSide:
-    """`forgets` drops earlier suggestions before each pause."""
+    """Asks at every key and shows partial answers, as the VS Code and Neovim clients do."""
 
-    def __init__(self, onyx: Onyx, *, forgets: bool = False) -> None:
-        self._onyx, self._forgets = onyx, forgets
-        self._completer = onyx.get(Completer)
-        self._pool = ThreadPoolExecutor(2)
-        self._writing: list[Future[None]] = []
-        onyx.model(onyx.new_turn(), "completion")
+    def __init__(self, server: asyncio.subprocess.Process, root: Path) -> None:
+        self._server, self._root = server, root
+        self._uri = self._before = self._typed = ""
+        self._number = 0
+        """Of the open request, and also the file's version."""
+        self._shown = asyncio.Future[str]()
+        self._listening = asyncio.create_task(self._listen())
 
-    def act(self, step: Step) -> None:
-        if step.kind != "pause":
-            for suggester in self._onyx.suggesters():
-                suggester.observe(Activity(step.kind, step.buffer))
-        if self._forgets:
-            self._completer.observe(Activity("dismissed", step.buffer))
+    async def start(self) -> None:
+        capabilities = {"experimental": {"onyx": {"partial": True}}}
+        self._send("initialize", id=0, rootUri=self._root.as_uri(), capabilities=capabilities)
+        await self._shown
+        self._send("initialized")
 
-    def answer(self, step: Step) -> str:
-        texts: list[str] = []
-        shown = threading.Event()
+    def jump(self, place: Place) -> None:
+        if self._uri:
+            self._send("textDocument/didClose", textDocument={"uri": self._uri})
+        self._uri, self._before, self._typed = (self._root / place.name).as_uri(), place.before, ""
+        item = {"uri": self._uri, "languageId": "", "version": self._number}
+        self._send("textDocument/didOpen", textDocument=item | {"text": place.before + place.after})
+        self.key("")
 
-        def write() -> None:
-            try:
-                for suggestion in self._completer.suggest(step.buffer, self._onyx.new_turn()):
-                    texts.append(suggestion.text)
-                    shown.set()
-            finally:
-                shown.set()
+    def key(self, typed: str) -> "asyncio.Future[str]":
+        self._number, self._shown = self._number + 1, asyncio.Future()
+        if typed != self._typed:
+            kept = min(typed, self._typed, key=len)
+            span = {"start": self._at(kept), "end": self._at(self._typed)}
+            self._send(
+                "textDocument/didChange",
+                textDocument={"uri": self._uri, "version": self._number},
+                contentChanges=[{"range": span, "text": typed[len(kept) :]}],
+            )
+        self._typed = typed
+        self._send(
+            "textDocument/inlineCompletion",
+            id=self._number,
+            textDocument={"uri": self._uri},
+            position=self._at(typed),
+            context={"triggerKind": 2},
+        )
+        return self._shown
 
-        self._writing = [self._pool.submit(self._onyx.scoped(write))]
-        shown.wait()
-        return texts[0] if texts else self._writing[0].result() or ""
+    def _at(self, typed: str) -> dict[str, int]:
+        text = self._before + typed
+        return {"line": text.count("\n"), "character": len(text) - text.rfind("\n") - 1}
 
-    def idle(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        wait(self._writing, seconds)
-        self._completer.warmer.background.wait(deadline - time.monotonic())
+    def _send(self, method: str, id: int | None = None, **params: object) -> None:
+        assert self._server.stdin
+        message = {"jsonrpc": "2.0", "method": method, "params": params}
+        body = json.dumps(message if id is None else message | {"id": id}).encode()
+        self._server.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+
+    async def _listen(self) -> None:
+        stdout = self._server.stdout
+        assert stdout
+        while header := await stdout.readline():
+            while (await stdout.readline()).strip():
+                pass
+            body = await stdout.readexactly(int(header.split()[1]))
+            if (text := self._ghost_text(json.loads(body))) is not None and not self._shown.done():
+                self._shown.set_result(text)
+
+    def _ghost_text(self, message: dict[str, Any]) -> str | None:
+        if message.get("method") == "onyx/partialCompletion":
+            item = message["params"]
+            return item["insertText"] if item["textDocument"]["version"] == self._number else None
+        if "method" in message or message["id"] != self._number:
+            return None
+        return next((item["insertText"] for item in message["result"].get("items", ())), "")
+
+
+class PlainSide:
+    """Onyx's own prompt, with no debounce. A key cancels, unless it types along the last answer."""
+
+    def __init__(self, client: httpx2.AsyncClient, template: FimTemplate, window: int) -> None:
+        self._client, self._template, self._window = client, template, window
+        self._name, self._gap = "", Gap("", "", "")
+        self._last = ("", "")
+        self._asking: asyncio.Future[str] = asyncio.Future()
+
+    def jump(self, place: Place) -> None:
+        self._name, self._last = place.name, ("", "")
+        self._gap = window_at(place.before + place.after, len(place.before), self._window).gap
+        self.key("")
+
+    def key(self, typed: str) -> "asyncio.Future[str]":
+        self._asking.cancel()
+        self._asking = asyncio.create_task(self._answer(typed))
+        return self._asking
+
+    async def _answer(self, typed: str) -> str:
+        if rest := _rest(*self._last, typed):
+            return rest
+        parts = render(self._template, Gap(self._gap.prefix, typed, self._gap.suffix), self._name)
+        prompt = "".join(part if isinstance(part, str) else part.spelling for part in parts)
+        request = {"prompt": prompt, "n_predict": 128, "temperature": 0.1, "stream": True}
+        text = ""
+        async with self._client.stream("POST", "/completion", json=request) as response:
+            async for line in response.raise_for_status().aiter_lines():
+                text += json.loads(line.removeprefix("data:"))["content"] if line else ""
+                if found := re.match(r"\s*\S.*(?=\n)", text):
+                    text = found[0]
+                    break
+        self._last = typed, text
+        return text
 
 
 class LlamaVimSide:
-    """One request at a time, none cancelled, and each shown whole.
+    """llama.vim's way: 256 lines before the cursor, one request at a time, each shown whole.
 
-    llama.vim asks at every key when the server is free: that is `eager`. Otherwise it asks only
-    after a jump and in a pause, and so never waits for a stale answer. It also fetches what would
-    follow a suggestion. That is done here only when the user will indeed type the suggestion.
+    It asks whenever the server is free and no cached answer fits, and cancels nothing.
     """
 
-    def __init__(self, server: Server, *, eager: bool = False) -> None:
-        self._client, self._is_eager = server.client, eager
-        self._pool = ThreadPoolExecutor(1)
-        self._job: Future[object] = self._pool.submit(lambda: None)
-        self._answers: deque[tuple[Buffer, str]] = deque(maxlen=_CACHED_ANSWERS)
-        probe = {"input_prefix": "a", "input_suffix": "", "n_predict": 1}
-        self._fills_middle = self._client.post("/infill", json=probe).is_success
+    def __init__(self, client: httpx2.AsyncClient) -> None:
+        self._client = client
+        self._place = Place("", "", "", ())
+        self._answers: deque[tuple[str, str]] = deque(maxlen=_CACHED_ANSWERS)
+        self._request: asyncio.Task[str] | None = None
+        self._asking: asyncio.Future[str] = asyncio.Future()
 
-    def act(self, step: Step) -> None:
-        is_jump = step.kind in ("opened", "moved")
-        if is_jump or (
-            self._is_eager and step.kind == "edited" and self._cached(step.buffer) is None
-        ):
-            self._in_background(lambda: self._ask(step.buffer, _FIRST_MS))
+    def jump(self, place: Place) -> None:
+        self._place = place
+        self._answers.clear()
+        self.key("")
 
-    def answer(self, step: Step) -> str:
-        buffer = step.buffer
-        if self._cached(buffer) is None:
-            self._job.result()
-        if (text := self._cached(buffer)) is None:
-            text = self._ask(buffer, _FIRST_MS)
-        if text and step.upcoming.startswith(text):
-            taken = buffer.text[: buffer.cursor] + text
-            after = Buffer(buffer.path, taken + buffer.text[buffer.cursor :], len(taken))
-            self._in_background(lambda: self._ask(after, _PREFETCH_MS))
-        return text
+    def key(self, typed: str) -> "asyncio.Future[str]":
+        self._asking.cancel()
+        self._asking = asyncio.create_task(self._answer(typed))
+        return self._asking
 
-    def idle(self, seconds: float) -> None:
-        wait([self._job], seconds)
+    async def _answer(self, typed: str) -> str:
+        if not self._cached(typed) and self._request:
+            await asyncio.shield(self._request)
+        if rest := self._cached(typed):
+            return rest
+        self._request = asyncio.create_task(self._ask(typed))
+        return await asyncio.shield(self._request)
 
-    def _in_background(self, job: Callable[[], object]) -> None:
-        if self._job.done():
-            self._job = self._pool.submit(job)
+    def _cached(self, typed: str) -> str:
+        return next(filter(None, (_rest(*answer, typed) for answer in self._answers)), "")
 
-    def _cached(self, buffer: Buffer) -> str | None:
-        for asked, text in list(self._answers):
-            typed = buffer.text[asked.cursor : buffer.cursor]
-            fits = text.startswith(typed) and len(typed) <= min(len(text) - 1, _MOST_TYPED_ALONG)
-            before, after = asked.text[: asked.cursor], asked.text[asked.cursor :]
-            if asked == buffer or (fits and buffer.text == before + typed + after):
-                return text[len(typed) :]
-        return None
-
-    def _ask(self, buffer: Buffer, milliseconds: int) -> str:
-        *above, line = buffer.text[: buffer.cursor].split("\n")
-        prefix = "".join(f"{text}\n" for text in above[-_LINES_BEFORE:])
-        suffix = "\n".join(buffer.text[buffer.cursor :].split("\n")[: _LINES_AFTER + 1]) + "\n"
+    async def _ask(self, typed: str) -> str:
+        *above, line = (self._place.before + typed).split("\n")
         middle = line if line.strip() else ""
-        # `--cache-reuse` finds a window that has slid only if its first token is in the cache, and
-        # a tokenizer may join an indent to the line ends before it. So those are sent too.
-        dropped = "".join(f"{text}\n" for text in above[:-_LINES_BEFORE])
-        request: dict[str, object] = {
-            "prompt": dropped[len(dropped.rstrip()) :] + prefix + middle,
+        request = {
+            "input_prefix": "".join(f"{text}\n" for text in above[-_LINES_BEFORE:]),
+            "input_suffix": "\n".join(self._place.after.split("\n")[: _LINES_AFTER + 1]) + "\n",
+            "prompt": middle,
             "n_predict": 128,
             "n_indent": len(middle) - len(middle.lstrip()),
-            "t_max_predict_ms": milliseconds,
-            "cache_prompt": True,
-            "temperature": 0,
-            "samplers": ["top_k", "temperature"],
-            "response_fields": ["content"],
+            "t_max_predict_ms": _PREDICT_MS,
+            "top_k": 40,
+            "top_p": 0.9,
+            "samplers": ["top_k", "top_p", "infill"],
         }
-        if self._fills_middle:
-            request |= {"input_prefix": prefix, "input_suffix": suffix, "prompt": middle}
-        response = self._client.post(
-            "/infill" if self._fills_middle else "/completion", json=request
-        )
+        response = await self._client.post("/infill", json=request)
         text = str(response.raise_for_status().json()["content"]).rstrip()
-        if not middle:
-            text = re.sub(rf"\A[ \t]{{0,{len(line)}}}", "", text)
-        self._answers.appendleft((buffer, text))
+        text = text if middle else re.sub(rf"\A[ \t]{{0,{len(line)}}}", "", text)
+        self._answers.appendleft((typed, text))
         return text
+
+
+def _rest(asked: str, answer: str, typed: str) -> str:
+    """What is left of an answer that is being typed along."""
+    whole = asked + answer
+    return (
+        whole[len(typed) :].rstrip() if typed.startswith(asked) and whole.startswith(typed) else ""
+    )

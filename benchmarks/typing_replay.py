@@ -1,217 +1,218 @@
-"""Replays typing in real source files: Onyx against llama-server, driven as llama.vim drives it."""
+"""Replays typing in real source files, and times each pause from the key to the ghost text."""
 
+import argparse
+import asyncio
+import json
+import os
+import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from itertools import islice
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean, median, quantiles
+from unittest.mock import patch
 
+import httpx2
 import psutil
-from attrs import frozen
+from attrs import define, field, frozen
 
-from _harness import arguments, model_file, report
+from _harness import arguments, model_file, peer, report
 from _llama_server import llama_server
-from _typing_script import Step, sessions
-from _typing_sides import LlamaVimSide, OnyxSide, Rereading, Side
-from onyx_kernel import Onyx
+from _typing_script import Key, Place, places
+from _typing_sides import LlamaVimSide, OnyxSide, PlainSide, Side
+from onyx_fim._speed import USUAL_SIZE
+from onyx_fim._templates import choose
+from onyx_kernel import Model
 
-NGRAMS = (
-    *("--spec-type", "ngram-simple"),
-    *("--spec-ngram-simple-size-n", "4", "--spec-ngram-simple-size-m", "8"),
-)
-WARM_UP, WINDOW = "onyxcode.autocomplete.warmUp", "onyxcode.autocomplete.windowChars"
-WRITE_AHEAD = "onyxcode.autocomplete.writeAhead"
-SPECULATION = "onyxcode.ai.speculativeDecoding.enabled"
-Session = Sequence[Step]
+DEVELOPMENT_SEED, REPORTED_SEED = 1, 2
+KEY_SECONDS, LOOK_SECONDS, JUMP_SECONDS = 0.15, 0.5, 3.0
+PINNED = {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close", "GOMP_SPINCOUNT": "10000"}
+FIRST = Place("first.py", "def add(a, b):\n    ", "\n", (Key("r", "eturn a + b"),))
+"""Has each side load its model before the clock starts."""
 
 
 @frozen
 class Pause:
     seconds: float
-    matched: bool
-    follows_jump: bool
+    shown: str
+    upcoming: str
+
+    @property
+    def is_right(self) -> bool:
+        return self.shown.partition("\n")[0].rstrip() == self.upcoming
 
 
-@frozen
-class Bench:
-    model: Path
-    threads: int
+@define
+class Contender:
+    side: Side
+    processes: Sequence[psutil.Process]
+    pauses: list[list[Pause]] = field(factory=list)
+    cpu_seconds: list[float] = field(factory=list)
+    """Both by place."""
 
-    @contextmanager
-    def onyx(
-        self, changed: Mapping[str, object] = {}, kind: type[Onyx] = Onyx, forgets: bool = False
-    ) -> Iterator[Side]:
-        """With every plugin's guards. The smart trigger is off, so that each pause is answered."""
-        settings = {
-            "onyxcode.ai.model": str(self.model),
-            "onyxcode.ai.threads": self.threads,
-            "onyxcode.autocomplete.smartTrigger": False,
-            "onyxcode.autocomplete.temperature": 0,
-            **changed,
+    async def replay(self, place: Place, *, is_timed: bool) -> None:
+        """If not `is_timed`, only the pauses are played."""
+        pauses, used = list[Pause](), self._used()
+        self.side.jump(place)
+        await asyncio.sleep(JUMP_SECONDS * is_timed)
+        for key in (key for key in place.keys if is_timed or key.upcoming):
+            started, shown = time.perf_counter(), self.side.key(key.typed)
+            if key.upcoming:
+                text = await asyncio.wait_for(shown, 600)
+                pauses.append(Pause(time.perf_counter() - started, text, key.upcoming))
+            await asyncio.sleep((LOOK_SECONDS if key.upcoming else KEY_SECONDS) * is_timed)
+        earlier = used
+        while self._used() - earlier > 0.03:  # The next side must have the cores to itself.
+            earlier = self._used()
+            await asyncio.sleep(0.2)
+        self.pauses.append(pauses)
+        self.cpu_seconds.append(self._used() - used)
+
+    def figures(self, count: int) -> dict[str, float]:
+        """Over the first `count` places."""
+        pauses = list(chain(*self.pauses[:count]))
+        times = [1000 * pause.seconds for pause in pauses]
+        return {
+            "mean_ms": fmean(times),
+            "median_ms": median(times),
+            "p95_ms": quantiles(times, n=20, method="inclusive")[-1],
+            "cpu_seconds": sum(self.cpu_seconds[:count]),
+            "right_lines": sum(pause.is_right for pause in pauses),
+            "shown": sum(bool(pause.shown.strip()) for pause in pauses),
+            "pauses": len(pauses),
         }
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "project").mkdir()
-            with kind(f"{folder}/project", home=f"{folder}/home", settings=settings) as onyx:
-                yield OnyxSide(onyx, forgets=forgets)
 
-    @contextmanager
-    def peer(self, options: Sequence[str]) -> Iterator[Side]:
-        usual = ["-t", str(self.threads), "-c", "8192", "-np", "1", "--cache-reuse", "256"]
-        given = [option for option in options if option != "eager"]
-        with llama_server(self.model, *usual, *given) as server:
-            yield LlamaVimSide(server, eager="eager" in options)
+    def _used(self) -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in self.processes)
 
 
-def replay(side: Side, session: Session) -> list[Pause]:
-    """The clock starts at the last key, so work left over from earlier counts too."""
-    pauses: list[Pause] = []
-    handling = 0.0
-    for step in session:
-        started = time.perf_counter()
-        side.act(step)
-        if step.kind == "pause":
-            started = time.perf_counter()
-            text = side.answer(step)
-            seconds = handling + time.perf_counter() - started
-            pauses.append(Pause(seconds, first_line(text) == first_line(step.upcoming), not pauses))
-        else:
-            handling = time.perf_counter() - started
-        side.idle(step.idle)
-    side.idle(60)  # The other side is next, and must have the processor to itself.
-    return pauses
+@asynccontextmanager
+async def onyx(model: Path, settings: Sequence[str]) -> AsyncIterator[Contender]:
+    """With every plugin, in a new home."""
+    with tempfile.TemporaryDirectory() as folder:
+        (root := Path(folder, "project").resolve()).mkdir()
+        options = [
+            word for one in (f"onyxcode.ai.model={model}", *settings) for word in ("-s", one)
+        ]
+        argv = [sys.executable, "-m", "onyx_kernel", *options]
+        env, pipe = {**os.environ, "ONYX_HOME": f"{folder}/home"}, subprocess.PIPE
+        server = await asyncio.create_subprocess_exec(
+            *argv, "lsp", stdin=pipe, stdout=pipe, cwd=root, env=env
+        )
+        try:
+            await (side := OnyxSide(server, root)).start()
+            await Contender(side, ()).replay(FIRST, is_timed=False)
+            status = subprocess.check_output(
+                [*argv, "engine", "status", "--json"], cwd=root, env=env
+            )
+            tops = [psutil.Process(pid) for pid in (server.pid, json.loads(status)["pid"]) if pid]
+            yield Contender(side, [*{p for top in tops for p in (top, *top.children(True))}])
+        finally:
+            assert server.stdin
+            server.stdin.close()
+            await server.wait()
 
 
-def first_line(text: str) -> str:
-    return text.partition("\n")[0].rstrip()
+@asynccontextmanager
+async def llama(
+    model: Path, threads: int | None, client_of: Callable[[httpx2.AsyncClient], Side]
+) -> AsyncIterator[Contender]:
+    """Its threads are pinned as Onyx's are. Without flash attention it decodes faster."""
+    cores = psutil.cpu_count(logical=False)
+    options = ("-t", str(threads or cores), "-c", "8192", "-np", "1", "-fa", "off")
+    async with AsyncExitStack() as stack:
+        with patch.dict(os.environ, PINNED if threads in (None, cores) else {}):
+            server = stack.enter_context(llama_server(model, *options, "--cache-reuse", "256"))
+        client = httpx2.AsyncClient(base_url=server.client.base_url, timeout=600, trust_env=False)
+        side = client_of(await stack.enter_async_context(client))
+        await Contender(side, ()).replay(FIRST, is_timed=False)
+        yield Contender(side, [psutil.Process(server.pid)])
 
 
-def mean(pauses: Sequence[Pause]) -> float:
-    return fmean(pause.seconds for pause in pauses)
+@contextmanager
+def busy_core() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as build:
+        try:
+            yield
+        finally:
+            build.kill()
 
 
-def p95(pauses: Sequence[Pause]) -> float:
-    return quantiles((pause.seconds for pause in pauses), n=20, method="inclusive")[-1]
-
-
-def matches(pauses: Sequence[Pause]) -> int:
-    return sum(pause.matched for pause in pauses)
-
-
-def best_peer_options(bench: Bench, trial: Sequence[Session], quick: bool) -> tuple[str, ...]:
-    """Flash attention first; then speculation, and asking at every key, each if it helps."""
-    times: dict[tuple[str, ...], float] = {}
-
-    def timed(options: tuple[str, ...]) -> float:
-        if options not in times:
-            with bench.peer(options) as side:
-                times[options] = mean([p for session in trial for p in replay(side, session)])
-        return times[options]
-
-    best: tuple[str, ...] = min(("-fa", "on"), ("-fa", "off"), key=timed)
-    for more in (NGRAMS,) if quick else (NGRAMS, ("eager",)):
-        best = min(best, best + more, key=timed)
-    return best
-
-
-def compared(ours: Sequence[Pause], theirs: Sequence[Pause]) -> dict[str, object]:
-    steady = [[pause for pause in side if not pause.follows_jump] for side in (ours, theirs)]
-    figures: dict[str, object] = {
-        "latency_ratio": mean(ours) / mean(theirs),
-        "p95_ratio": p95(ours) / p95(theirs),
-        "match_ratio": matches(ours) / max(1, matches(theirs)),
-        "latency_ratio_without_jumps": mean(steady[0]) / mean(steady[1]),
-        "p95_ratio_without_jumps": p95(steady[0]) / p95(steady[1]),
-        "pauses": len(ours),
-    }
-    for name, side in (("onyx", ours), ("peer", theirs)):
-        figures |= {
-            f"{name}_mean_ms": 1000 * mean(side),
-            f"{name}_median_ms": 1000 * median(pause.seconds for pause in side),
-            f"{name}_p95_ms": 1000 * p95(side),
-            f"{name}_matches": matches(side),
-        }
-    return figures
-
-
-def contributions(
-    bench: Bench, script: Sequence[Session], whole: Sequence[Pause], quick: bool
-) -> dict[str, object]:
-    """Each `_speedup` is the mean latency without that part, over the mean latency with it."""
-    variants = {
-        "caches": bench.onyx({WARM_UP: False}, Rereading, forgets=True),
-        "window": bench.onyx({WINDOW: 10_000}),  # About the peer's 256 lines.
-        "drafts": bench.onyx({WRITE_AHEAD: False}),
-        "speculation": bench.onyx({SPECULATION: False}),
-    }
-    if not quick:
-        variants |= {"warming": bench.onyx({WARM_UP: False}), "memory": bench.onyx(forgets=True)}
-    results = {}
-    for name, variant in variants.items():
-        with variant as side:
-            results[name] = [pause for session in script for pause in replay(side, session)]
-    whole = whole[: len(results["window"])]
-    figures: dict[str, object] = {f"{n}_speedup": mean(r) / mean(whole) for n, r in results.items()}
-    return figures | {
-        "sample_pauses": len(whole),
-        "sample_matches": matches(whole),
-        "sample_matches_wide_window": matches(results["window"]),
-    }
-
-
-def seconds_of_other_programs() -> float:
-    """An engine's threads wait for one another, so even a little other load slows it manyfold."""
-    machine, own = psutil.cpu_times(), psutil.Process()
-    ours = sum(sum(process.cpu_times()[:4]) for process in (own, *own.children(recursive=True)))
-    return machine.user + getattr(machine, "nice", 0.0) + machine.system - ours
-
-
-def until_pause(session: Session, count: int) -> Session:
-    ends = [index + 1 for index, step in enumerate(session) if step.kind == "pause"]
-    return session[: ends[:count][-1]] if ends else session
-
-
-def measure(bench: Bench, source: Path, seed: int, count: int, quick: bool) -> dict[str, object]:
-    drawn: list[Session] = list(islice(sessions(source, seed), count + 2))
-    script, trial, sample = drawn[:count], drawn[count:], drawn[: min(count, 4)]
-    if quick:
-        script = [until_pause(session, 10) for session in script]
-        trial, sample = [until_pause(trial[0], 4)], [until_pause(script[0], 6)]
-    options = best_peer_options(bench, trial, quick)
-    with ExitStack() as stack:
-        sides = [stack.enter_context(bench.onyx()), stack.enter_context(bench.peer(options))]
-        pauses: list[list[Pause]] = [[], []]
-        started, others = time.monotonic(), seconds_of_other_programs()
-        for number, session in enumerate(script):
-            for which in (number % 2, 1 - number % 2):
-                pauses[which] += replay(sides[which], session)
-        disturbance = (seconds_of_other_programs() - others) / (time.monotonic() - started)
+def compared(ours: Contender, theirs: Contender, name: str) -> dict[str, float]:
+    a, b = (side.figures(len(theirs.pauses)) for side in (ours, theirs))
+    ratios = {"latency": "mean_ms", "p95": "p95_ms", "cpu": "cpu_seconds", "match": "right_lines"}
+    prefix = "" if name == "peer" else f"{name}_"
     return {
-        **compared(*pauses),
-        **contributions(bench, sample, pauses[0], quick),
-        "cores_used_by_others": disturbance,
-        "peer_options": " ".join(options),
-        "jumps": count,
-        "seed": seed,
-        "model": bench.model.stem,
-        "threads": bench.threads,
+        **{f"{prefix}{ratio}_ratio": a[key] / (b[key] or 1) for ratio, key in ratios.items()},
+        **{f"{prefix}onyx_{key}": value for key, value in a.items()},
+        **{f"{name}_{key}": value for key, value in b.items()},
     }
+
+
+async def measure(chosen: argparse.Namespace, script: Sequence[Place]) -> dict[str, object]:
+    model, threads = model_file(chosen.model), chosen.threads
+    template = choose("auto", Model(model.stem, 8192))
+    given = {"ai.threads": threads, "autocomplete.windowChars": chosen.window}
+    settings = [*chosen.set, *(f"onyxcode.{key}={value}" for key, value in given.items() if value)]
+    vim_places = 0 if chosen.quick or chosen.untimed else 2
+
+    def plain_client(client: httpx2.AsyncClient) -> Side:
+        return PlainSide(client, template, chosen.window or USUAL_SIZE)
+
+    async with AsyncExitStack() as stack:
+        ours = await stack.enter_async_context(onyx(model, settings))
+        plain = await stack.enter_async_context(llama(model, threads, plain_client))
+        if chosen.busy:
+            stack.enter_context(busy_core())
+        started, machine = time.monotonic(), psutil.cpu_times()
+        for number, place in enumerate(script):
+            for contender in (ours, plain) if number % 4 in (0, 3) else (plain, ours):
+                await contender.replay(place, is_timed=not chosen.untimed)
+        seconds, now = time.monotonic() - started, psutil.cpu_times()
+        used = now.user + now.system - machine.user - machine.system
+        figures = compared(ours, plain, "peer")
+        figures["cores_used_by_others"] = (
+            used - sum(ours.cpu_seconds + plain.cpu_seconds)
+        ) / seconds
+        if vim_places:
+            vim = await stack.enter_async_context(llama(model, threads, LlamaVimSide))
+            for place in script[:vim_places]:
+                await vim.replay(place, is_timed=True)
+            figures |= compared(ours, vim, "vim")
+    for a, b in zip(chain(*ours.pauses), chain(*plain.pauses), strict=True) if chosen.trace else ():
+        print(f"{a.upcoming!r}\n{a.seconds:8.3f} {a.shown!r}\n{b.seconds:8.3f} {b.shown!r}")
+    if chosen.untimed:
+        figures = {
+            k: v for k, v in figures.items() if k.endswith(("match_ratio", "lines", "shown"))
+        }
+        figures["pauses"] = sum(map(len, ours.pauses))
+    return {**figures, "places": len(script), "seed": chosen.seed, "model": model.stem}
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--model", type=Path, help="a GGUF file; the starter model by default")
-    parser.add_argument("--threads", type=int, default=psutil.cpu_count(logical=False))
-    parser.add_argument("--seed", type=int, default=7)
-    parser.add_argument("--jumps", type=int, help="places to type in: 12, or 3 with --quick")
-    packages = sysconfig.get_path("purelib")
-    parser.add_argument("--source", type=Path, default=packages, help="a folder of Python files")
+    add = parser.add_argument
+    add("--model", type=Path, help="a GGUF file of a FIM model; the starter by default")
+    add("--seed", type=int, default=REPORTED_SEED, help=f"tune on odd ones, as {DEVELOPMENT_SEED}")
+    add("--places", type=int, help="files to type in: 8, or 4 with --quick")
+    add("--busy", action="store_true", help="keep one core busy, as a build does")
+    add("--untimed", action="store_true", help="play only the pauses, and count right lines")
+    add("--trace", action="store_true", help="print each pause")
+    add("--threads", type=int, help="for both sides; every core by default")
+    add("--window", type=int, help="characters before the cursor, for both sides; set it on a GPU")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting for Onyx")
+    add("--python", type=Path, default=sysconfig.get_path("purelib"), help="a folder of sources")
+    add("--javascript", type=Path, help="a folder of sources; npm's own by default")
     chosen = parser.parse_args()
-    bench = Bench(model_file(chosen.model), chosen.threads)
-    count = chosen.jumps or (3 if chosen.quick else 12)
-    report(measure(bench, chosen.source, chosen.seed, count, chosen.quick), chosen.json)
+    scripts = chosen.javascript or Path(peer("npm", "Or give --javascript.")).resolve().parents[1]
+    sources = places(chosen.python, ".py", chosen.seed), places(scripts, ".js", chosen.seed)
+    count = chosen.places or (4 if chosen.quick else 8)
+    script = list(islice(chain.from_iterable(zip(*sources, strict=True)), count))
+    report(asyncio.run(measure(chosen, script)), chosen.json)
 
 
 if __name__ == "__main__":
