@@ -114,6 +114,17 @@ local function chat_of(client)
       request(client, 'onyx/chat', { text = text, attachments = attached })
     end
   end)
+  -- The engine prefills the question while it is typed.
+  api.nvim_create_autocmd('TextChangedI', {
+    buffer = buffer,
+    callback = function()
+      local text = vim.fn.prompt_getinput(buffer)
+      if vim.trim(text) ~= '' then
+        local attached = chat.selection or attachments(client)
+        client:notify('onyx/didType', { text = text, attachments = attached })
+      end
+    end,
+  })
   vim.fn.prompt_setinterrupt(buffer, function()
     M.stop(client)
   end)

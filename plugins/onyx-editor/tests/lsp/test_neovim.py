@@ -44,6 +44,11 @@ backend.replies = [
     "Done.",
 ]
 """
+RECORDING = """
+vim.api.nvim_create_autocmd('LspNotify', { callback = function(event)
+  vim.g.draft = event.data.method == 'onyx/didType' and event.data.params.text or vim.g.draft
+end })
+"""
 NO_GHOST = {"onyxcode.autocomplete.enabled": False}
 ALLOWING = "vim.lsp.handlers['window/showMessageRequest'] = function(_, p) return p.actions[2] end"
 QUICK = {"onyxcode.autocomplete.debounceMs": 50, "onyxcode.autocomplete.smartTrigger": False}
@@ -213,9 +218,11 @@ def test_the_chat_shows_each_step_and_the_model_hears_new_diagnostics(
 def test_chat_knows_the_buffer_the_cursor_and_a_range(neovim, lsp_command, install, scratch, until):
     install(ECHOING)
     scratch.write({"a.py": "one = 1\ntwo = 2\n"})
-    vim = neovim(lsp_command(**NO_GHOST))
+    vim = neovim(lsp_command(**NO_GHOST), before=RECORDING)
     vim.edit("a.py")
-    vim.keys("Gounsaved = 3<Esc>:Onyx<CR>What is this?<CR>")
+    vim.keys("Gounsaved = 3<Esc>:Onyx<CR>What is")
+    until(lambda: vim.nvim.vars.get("draft") == "What is")
+    vim.keys(" this?<CR>")
     until(lambda: "unsaved = 3" in vim.chat)
     assert "* Sent: a.py (open in my editor, cursor on line 3)" in vim.chat
     vim.keys("<Esc><C-w>pggVj:Onyx<CR>And these?<CR>")

@@ -22,6 +22,8 @@ from onyx_chat.events import Approval, Event, Question
 
 VERSION = 2
 
+Status = Literal["added", "modified", "deleted", "conflict"]
+
 
 def _worded(_: object, attribute: "Attribute[str]", text: str) -> None:
     if not text.strip():
@@ -176,7 +178,7 @@ class ContextUse:
 class ChangeSummary:
     path: str
     uri: str
-    status: Literal["added", "modified", "deleted", "conflict"]
+    status: Status
     added: int
     removed: int
     version: str

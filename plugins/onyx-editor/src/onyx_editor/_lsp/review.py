@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 from onyx_chat import Change, Chat
-from onyx_editor._lsp.protocol import ChangeDetail, ChangeSummary, Hunk, Settlement, Span
+from onyx_editor._lsp.protocol import ChangeDetail, ChangeSummary, Hunk, Settlement, Span, Status
 from onyx_kernel import Excerpt, OnyxError
 
 
@@ -15,7 +16,8 @@ def version_of(change: Change) -> str:
 
 def summary(root: Path, change: Change) -> ChangeSummary:
     uri, version = (root / change.path).as_uri(), version_of(change)
-    return ChangeSummary(change.path, uri, change.status, change.added, change.removed, version)
+    status = cast("Status", change.status)
+    return ChangeSummary(change.path, uri, status, change.added, change.removed, version)
 
 
 def detail(chat: Chat, path: str) -> ChangeDetail | None:

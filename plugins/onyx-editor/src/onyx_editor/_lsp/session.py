@@ -58,7 +58,9 @@ class Session:
             types.TEXT_DOCUMENT_INLINE_COMPLETION: self._complete,
             types.TEXT_DOCUMENT_CODE_ACTION: self._actions.offer,
             types.WORKSPACE_EXECUTE_COMMAND: self._execute,
-            types.WORKSPACE_DID_CHANGE_CONFIGURATION: lambda p: takes_settings and self._set(p),
+            types.WORKSPACE_DID_CHANGE_CONFIGURATION: self._set
+            if takes_settings
+            else lambda _: None,
             types.WINDOW_WORK_DONE_PROGRESS_CANCEL: lambda p: self._stoppable.get(p.token, bool)(),
         }
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from onyx_chat import MODES, Chat, Conversation, Modes, Outline, events
+from onyx_chat import MODES, Change, Chat, Conversation, Modes, Outline, events
 from onyx_editor._lsp import protocol, review
 from onyx_editor._lsp.protocol import Pill, State
 from onyx_editor._lsp.views import shown
@@ -128,8 +128,8 @@ class Tracker:
         chat, onyx, outline = self._chat, self._chat.onyx, self.outline()
         checkout, modes = onyx.workspace.root, _read(lambda: onyx.find(Modes), None)
         root = _read(lambda: chat.workspace.root, checkout)
-        branch = _read(lambda: modes and modes.branch(chat.conversation.id), None)
-        changes = _read(lambda: chat.changes.list() if chat.is_enabled else [], [])
+        branch = _read(lambda: modes.branch(chat.conversation.id), None) if modes else None
+        changes = _read(lambda: chat.changes.list(), list[Change]()) if chat.is_enabled else []
         self._pending = {root / change.path for change in changes}
         model, use = _read(lambda: onyx.known_model("chat"), None), outline.context
         return State(
@@ -143,7 +143,7 @@ class Tracker:
             mode=_read(lambda: chat.mode, None),
             modes=[protocol.Mode(*mode) for mode in MODES.items()] if modes else [],
             model=printable(model.name) if model else None,
-            context=use and protocol.ContextUse(use.model, use.tokens, use.window),
+            context=protocol.ContextUse(use.model, use.tokens, use.window) if use else None,
             worktree=protocol.Worktree(root.name, branch, str(root)) if branch else None,
             changes=[review.summary(root, change) for change in changes],
             pills=_read(self.pills, []),

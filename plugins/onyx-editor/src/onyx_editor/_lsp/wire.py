@@ -120,7 +120,7 @@ class Client:
         try:
             with cancellation.interrupting(answer.cancel):
                 return answer.result()
-        except CancelledError:
+        except (CancelledError, Cancelled):
             self.tell(types.CANCEL_REQUEST, types.CancelParams(id))
             raise Cancelled("Cancelled.") from None
         except JsonRpcException as error:
