@@ -1,7 +1,8 @@
-"""Writes docs/reference/ and tests/public_interface.json from the code."""
+"""Writes docs/reference/, tests/public_interface.json and the extension's generated files."""
 
 import argparse
 import json
+import runpy
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -47,6 +48,7 @@ def main() -> None:
             sys.exit("\n".join([*faults, "Nothing was written. Undo this, or pass --breaking."]))
         for path, text in generated(onyx).items():
             path.write_text(text, encoding="utf-8", newline="\n")
+    runpy.run_path(str(ROOT / "editors" / "generate.py"), run_name="__main__")
 
 
 if __name__ == "__main__":
