@@ -4,7 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onyx_models._engine.speculation.ngrams import continuation, with_rename
+from onyx_models._engine.speculation.ngrams import (
+    continuation,
+    renames_begun,
+    with_known_rename,
+    with_rename,
+)
 from onyx_models._engine.speculation.payoff import BATCH_SIZES, Costs, Odds, best_length
 
 TOKENS = st.lists(st.integers(0, 2), max_size=20)
@@ -40,6 +45,29 @@ def test_a_rename_is_learned_after_the_reply_has_strayed_and_come_back():
     expected = "x = {a}\nif neighbour not in seen:\n    seen.add(a)\n"
     reply = "x = set(a)\nif neighbour not in visited:"
     assert with_rename(expected, reply) == expected.replace("seen", "visited")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected", "renames"),
+    [
+        ("-  n = 0\n+  count = 0\n", "  count = 0\n  f(n)\n", {"n": "count"}),
+        ("Old:\nn = 0\nf(n)\nNew:\ncount", " = 0\nf(n)\n", {"n": "count"}),
+        ("-n = 0\n+count = 0\n", "count = 0\nf(count)\n", {}),
+        ("x = 0\ny = 0\n", "x = 0\ny = 0\n", {}),
+        ("else\n", "done\nelse:\n", {}),
+    ],
+)
+def test_a_rename_that_the_prompt_shows_begun_is_found(prompt, expected, renames):
+    assert renames_begun(prompt, expected) == renames
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [("num = f(num", "num = f(num) + num"), ("num", None), ("num = f(n", None), ("g(num", None)],
+)
+def test_it_is_expected_everywhere_once_the_reply_has_followed_it(reply, expected):
+    before = "num = f(n) + n"
+    assert with_known_rename(before, reply, "n", "num") == (expected or before)
 
 
 def measured(seconds):

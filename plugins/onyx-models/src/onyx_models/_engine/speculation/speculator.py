@@ -1,10 +1,18 @@
 """Chooses, at each step of a reply, where guesses come from and how many to make."""
 
+import re
 from collections.abc import Generator, Hashable
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from onyx_models._engine.speculation.draft_model import Drafter
-from onyx_models._engine.speculation.ngrams import LONGEST_MATCH, continuation, with_rename
+from onyx_models._engine.speculation.ngrams import (
+    LONGEST_MATCH,
+    continuation,
+    renames_begun,
+    with_known_rename,
+    with_rename,
+)
 from onyx_models._engine.speculation.payoff import BATCH_SIZES, Costs, Odds, best_length
 from onyx_models._engine.vocabulary import Vocabulary
 
@@ -47,6 +55,7 @@ class Guesser:
         self._reply = b""
         self._open: list[tuple[int, Hashable]] = []
         self._expect(expected)
+        self._renames = renames_begun(self._text(prompt), expected) if expected else {}
 
     def see(self, token: int) -> None:
         """Guesses that were not worth checking are scored too, which is free."""
@@ -79,17 +88,31 @@ class Guesser:
         source, (matched, copy) = "prompt", continuation(self._tokens, self._tokens, most)
         if self._expected:
             reply = self._reply.decode(errors="ignore")
-            if (renamed := with_rename(self._expected, reply)) != self._expected:
+            renamed = with_rename(self._expected, reply)
+            for old, new in self._renames.items():
+                renamed = with_known_rename(renamed, reply, old, new)
+            if renamed != self._expected:
                 self._expect(renamed)
             length, following = continuation(self._expected_tokens, self._tokens, most)
             if length >= matched:
-                source, matched, copy = "expected", length, following
+                source, matched, copy = "expected", length, self._sure(following, reply)
         if self._line_first and b"\n" not in self._reply.lstrip():
             ends = (n for n, token in enumerate(copy) if b"\n" in self._vocabulary.decode(token))
             copy = copy[: next(ends, most)]
         grades = [min(matched + n, LONGEST_MATCH).bit_length() - 1 for n in range(len(copy))]
         chances = [self._odds.of((source, grade), _PRIORS[source][grade]) for grade in grades]
         return copy, [(source, grade) for grade in grades], chances
+
+    def _sure(self, copy: list[int], reply: str) -> list[int]:
+        """Up to a name that may be about to change: all draft tokens after a miss are wasted."""
+        doubted = [old for old in self._renames if not re.search(rf"\b{old}\b", reply)]
+        if not (doubted and (site := re.search(rf"\b({'|'.join(doubted)})\b", self._text(copy)))):
+            return copy
+        ends = accumulate(len(self._text([token])) for token in copy)
+        return copy[: sum(end <= site.start() for end in ends)]
+
+    def _text(self, tokens: list[int]) -> str:
+        return b"".join(map(self._vocabulary.decode, tokens)).decode(errors="ignore")
 
     def _worth_drafting(self, drafter: Drafter, seconds_otherwise: float, room: int) -> int:
         self._odds.fade(_DRAFT)
