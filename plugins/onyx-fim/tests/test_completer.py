@@ -76,6 +76,11 @@ def test_a_line_that_the_model_was_unsure_of_is_written_out_on_demand(scratch, e
     assert [prompt.min_confidence > 0 for prompt in scratch.backend.raw_prompts] == [True, False]
 
 
+def test_a_long_docstring_above_does_not_turn_code_into_a_string(editor):
+    text = 'def f(y):\n    """' + "Words.\n" * 900 + '"""\n    §'
+    assert editor("    return g(y").open(text).pause() == "return g(y)"
+
+
 def test_a_keystroke_cancels_the_older_request_but_not_the_callers_turn(scratch, editor):
     typing = editor("x):\n    return x\n").open("def f(§")
     turn = typing.onyx.new_turn()

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from attrs import frozen
 
-from onyx_fim._brackets import left_open
+from onyx_fim._brackets import Opener, left_open
 from onyx_fim._languages import Language, language_of
 from onyx_fim._templates import TEMPLATES
 from onyx_kernel import Buffer, plain
@@ -46,9 +46,10 @@ class Site:
 
     @classmethod
     def of(cls, buffer: Buffer, multi_line: bool = True) -> "Site":
-        text, cursor = buffer.text, buffer.cursor
-        before, after = text[max(0, cursor - _SITE) : cursor], text[cursor : cursor + _SITE]
-        return cls(plain(before), plain(after), language_of(buffer.path), multi_line)
+        text, cursor, language = buffer.text, buffer.cursor, language_of(buffer.path)
+        start = language.outside_strings(text, max(0, cursor - _SITE))
+        before, after = text[start:cursor], text[cursor : cursor + _SITE]
+        return cls(plain(before), plain(after), language, multi_line)
 
     @property
     def line_before(self) -> str:
@@ -260,7 +261,7 @@ def _is_missing(lines: list[str], site: Site) -> bool:
     above, _, line = (site.before + "\n".join(lines)).rpartition("\n")
     if not (found := _ONLY_CLOSERS.fullmatch(line)):
         return False
-    at, closer = (left_open(above, site.language) or [(0, "")])[-1]
+    at, closer = (left_open(above, site.language) or [Opener(0, "")])[-1]
     opening = above[above.rfind("\n", 0, at) + 1 : at + 1]
     is_closed = site.closes_below(closer, min(_indent(line), _indent(opening)))
     return closer == found[1] and not is_closed

@@ -66,6 +66,15 @@ class Language:
             pass
         return last is not None and last.end() == cursor and not last[last.lastindex or 0]
 
+    def outside_strings(self, text: str, at: int) -> int:
+        """`at`, or the start of a string of several lines that it seems to be in."""
+        for quote in ('"""', "'''", "`"):
+            if quote in self._literals.pattern:
+                # Not between the characters of one quote.
+                at = len(text[:at].rstrip(quote[0])) if text.startswith(quote[0], at) else at
+                at = text.rfind(quote, 0, at) if text.count(quote, 0, at) % 2 else at
+        return at
+
     def masked(self, text: str) -> str:
         """`text`, with a NUL for each character of its strings and comments."""
         return self._literals.sub(lambda found: "\0" * len(found[0]), text)

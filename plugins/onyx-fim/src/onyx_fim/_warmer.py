@@ -1,5 +1,6 @@
 """Prefills the text around the cursor, and drafts its line, before a completion is asked for."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,7 +23,21 @@ _WORTHWHILE_CHARACTERS = 24
 _FAR = 400
 _NOWHERE = ("", 0)
 _BETWEEN_KEYS_MS = 200
-_BATTERY_SECONDS = 30
+_MODEL_SECONDS = 1.0
+_BATTERY_SECONDS = 30.0
+
+
+class _Recent:
+    """The answer to a question that takes too long to ask at every key."""
+
+    def __init__(self, ask: Callable[[], bool], seconds: float) -> None:
+        self._ask, self._seconds = ask, seconds
+        self._answer, self._due = False, -math.inf
+
+    def __call__(self) -> bool:
+        if (now := time.monotonic()) >= self._due:
+            self._answer, self._due = self._ask(), now + self._seconds
+        return self._answer
 
 
 class Warmer:
@@ -41,9 +56,9 @@ class Warmer:
         self._closing = onyx.new_turn()
         self._latest = Buffer("", "")
         self._is_typing = False
-        self._is_local: bool | None = None
         self._forwards = False
-        self._battery = (0.0, False)
+        self._is_local = _Recent(partial(_is_local, onyx), _MODEL_SECONDS)
+        self._is_on_battery = _Recent(_is_on_battery, _BATTERY_SECONDS)
         self._draft: Draft | None = None
         self._reading = Cancellation()
         self._read_to = _NOWHERE
@@ -53,7 +68,7 @@ class Warmer:
     def debounce_ms(self) -> int:
         """No wait for a draft, which is under way, and the setting only for what is costly."""
         setting = self._onyx.settings[DEBOUNCE_MS]
-        if not (self._check_local() if self._is_local is None else self._is_local):
+        if self._forwards or not self._is_local():
             return setting
         return 0 if self._is_typing and self._drafts() else min(setting, _BETWEEN_KEYS_MS)
 
@@ -105,21 +120,13 @@ class Warmer:
 
     def _keep_up(self, buffer: Buffer, is_unread: bool) -> None:
         with suppress(OnyxError):  # As below.
-            drafts = self._check_local() and self._drafts() and self._would_ask(buffer)
+            drafts = self._would_ask(buffer) and self._is_local() and self._drafts()
             if drafts or is_unread:
                 self._warm(buffer, drafts)
 
-    def _check_local(self) -> bool:
-        known = self._onyx.known_model("completion")
-        is_local = known is not None and not known.remote
-        self._is_local = is_local and not self._forwards
-        return is_local
-
     def _drafts(self) -> bool:
-        settings, (due, is_unplugged) = self._onyx.settings, self._battery
-        if time.monotonic() >= due:
-            self._battery = time.monotonic() + _BATTERY_SECONDS, (is_unplugged := _is_on_battery())
-        return settings[WARM_UP] and settings[WRITE_AHEAD] and not is_unplugged
+        settings = self._onyx.settings
+        return settings[WARM_UP] and settings[WRITE_AHEAD] and not self._is_on_battery()
 
     def _warm(self, buffer: Buffer, drafts: bool = False) -> None:
         onyx = self._onyx
@@ -132,7 +139,7 @@ class Warmer:
             return
         with suppress(OnyxError):  # The next real request meets the same failure, and reports it.
             self._prompter.gather(buffer, turn, search=True)
-            if not ((drafts or self._check_local()) and onyx.settings[WARM_UP]):
+            if not (onyx.settings[WARM_UP] and self._is_local()):
                 return
             model = onyx.model(self._closing, "completion")
             self._forwards = model.remote  # A local server may pass prompts on.
@@ -155,6 +162,11 @@ class Warmer:
                     self.background.wake()
         finally:
             self._draft = None
+
+
+def _is_local(onyx: Onyx) -> bool:
+    known = onyx.known_model("completion")
+    return known is not None and not known.remote
 
 
 def _is_on_battery() -> bool:
