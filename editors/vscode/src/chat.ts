@@ -4,7 +4,7 @@ import * as vscode from 'vscode';
 import { Attachments, EDITOR_MENTIONS, fileEditor, pathIn } from './attachments';
 import { type Commands, isCancellation, setContext } from './commands';
 import { askForText, askNatively, askWhereToSave, confirm, offer } from './dialogs';
-import type { FromChat, Message, ToChat } from './messages';
+import type { FromChat, Message, Saved, ToChat } from './messages';
 import { type Handlers, Page } from './page';
 import type { Projects } from './projects';
 import type { Approval, ChatEvent, Question } from './protocol';
@@ -12,6 +12,7 @@ import { type Answer, type Server, Unavailable } from './server';
 import { describe, isInside, linesOf, mentionOf, plain } from './text';
 
 const MILLISECONDS_IN_A_BATCH = 16;
+const SAVED = 'chatInput';
 
 interface Waiting {
   server: Server;
@@ -72,8 +73,12 @@ export class Chat {
 
   private handlers(): Handlers<FromChat> {
     const { commands } = this;
+    // A webview's own state is written seconds late, so a reload in a browser would lose it.
+    const store = commands.context.workspaceState;
     return {
+      save: ({ draft, withheld }) => store.update(SAVED, { draft, withheld }),
       ready: () => {
+        this.post({ type: 'restore', ...store.get<Saved>(SAVED, { draft: '', withheld: [] }) });
         this.shown = {};
         this.update(this.projects.current);
         return this.loading;
@@ -333,6 +338,8 @@ async function insert(text: string): Promise<void> {
   if (!editor || editor.document.uri.scheme.startsWith('onyx-')) {
     throw new Error('Open a file, and put the cursor where the code should go.');
   }
-  await editor.edit((edit) => edit.replace(editor.selection, text));
+  const { selection } = editor;
+  const hasLineEnd = !selection.isEmpty && selection.end.character === 0;
+  await editor.edit((edit) => edit.replace(selection, hasLineEnd ? `${text}\n` : text));
   await vscode.window.showTextDocument(editor.document, editor.viewColumn);
 }

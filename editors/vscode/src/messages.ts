@@ -16,7 +16,16 @@ export interface EditorChip {
   lines: [number, number] | null;
 }
 
+/** What the input keeps over a reload. The rest of the panel comes again from Onyx. */
+export interface Saved {
+  draft: string;
+  /** The files whose chip the user has removed. */
+  withheld: string[];
+}
+
 export interface ToChat {
+  /** The first answer to `ready`. */
+  restore: Saved;
   health: { health: Health };
   /** `folders` has several names only in a multi-root workspace. */
   folders: { folders: string[]; current: string };
@@ -42,6 +51,7 @@ export interface ToChat {
 
 export interface FromChat {
   ready: Nothing;
+  save: Saved;
   /** While a turn runs, this steers it. */
   send: { text: string; withEditor: boolean };
   /** The draft so far, after each word, so that the engine can prefill its prompt. */

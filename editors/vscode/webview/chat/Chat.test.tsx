@@ -25,8 +25,8 @@ function state(given: Partial<State> = {}): Message<ToChat> {
   return { type: 'state', state: { ...usual, ...given } as State };
 }
 
-function open(events: ChatEvent[] = [], options = {}): HTMLElement {
-  const page = show(<Chat />, options);
+function open(events: ChatEvent[] = []): HTMLElement {
+  const page = show(<Chat />);
   tell({ type: 'health', health: { kind: 'ready' } }, state());
   tell({ type: 'transcript', session: 's', events });
   return page;
@@ -68,8 +68,11 @@ test('a queued message outlives a crash, and a reload', () => {
   tell({ type: 'health', health: { kind: 'broken', title: 'Crashed', detail: '', fixes: [] } });
   assert.equal(draft(), 'also this');
   open([asked('q')]);
+  tell({ type: 'restore', draft: '', withheld: [] });
   send('and this');
-  open([], { isReload: true });
+  const saved = posted.findLast(({ type }) => type === 'save');
+  open();
+  receive({ ...saved, type: 'restore' });
   assert.equal(draft(), 'and this');
 });
 

@@ -3,19 +3,19 @@ import type { ToChat } from '../../src/messages';
 import { Alert, Button, Icon, isComposing } from '../common/controls';
 import { printable } from '../common/format';
 import { HealthScreen } from '../common/HealthScreen';
-import { post, save, saved, useMessages } from '../common/host';
+import { post, useMessages } from '../common/host';
 import { Activity } from './Activity';
 import { Card } from './Card';
 import { Changes, WorktreeBar } from './Changes';
 import { Composer } from './Composer';
 import { History, Welcome } from './History';
-import { isBusy, type Panel, reduce, type Saved, start, toSave } from './panel';
+import { isBusy, type Panel, reduce, start, toSave } from './panel';
 import { optionsInRows, replyOf, turnsBack } from './entries';
 import { Transcript } from './Transcript';
 import type { TurnActions } from './Turn';
 
 export function Chat() {
-  const [panel, dispatch] = useReducer(reduce, undefined, () => start(saved<Saved>()));
+  const [panel, dispatch] = useReducer(reduce, undefined, start);
   const [sends, setSends] = useState(0);
   const { health, state, folders, entries, outbox, questions, draft, chip, withheld } = panel;
   const latest = useRef(panel);
@@ -23,7 +23,9 @@ export function Chat() {
   const [asking] = questions;
 
   useMessages<ToChat>(dispatch);
-  useEffect(() => save(toSave(panel)), [draft, withheld, outbox]);
+  useEffect(() => {
+    if (panel.isRestored) post({ type: 'save', ...toSave(panel) });
+  }, [draft, withheld, outbox]);
 
   const focus = () => dispatch({ type: 'focus' });
   const actions = useMemo<TurnActions>(

@@ -1,6 +1,6 @@
 // All that the chat panel shows, as a pure function of its messages and the user's actions.
 
-import type { EditorChip, Health, Message, ToChat } from '../../src/messages';
+import type { EditorChip, Health, Message, Saved, ToChat } from '../../src/messages';
 import type { ChatEvent, SavedSession, State } from '../../src/protocol';
 import { type Entry, withEvents } from './entries';
 
@@ -12,14 +12,9 @@ export interface Outgoing {
   isQueued: boolean;
 }
 
-/** What outlives a reload. The rest comes again from the extension. */
-export interface Saved {
-  draft: string;
-  /** The files whose chip the user has removed. */
-  withheld: string[];
-}
-
 export interface Panel extends Saved {
+  /** Until then, saving would overwrite what was saved before. */
+  isRestored: boolean;
   health: Health;
   folders: ToChat['folders'];
   state: State | null;
@@ -47,10 +42,11 @@ export type Action = Message<
   }
 >;
 
-export function start({ draft = '', withheld = [] }: Partial<Saved>): Panel {
+export function start(): Panel {
   return {
-    draft,
-    withheld,
+    draft: '',
+    withheld: [],
+    isRestored: false,
     health: { kind: 'starting' },
     folders: { folders: [], current: '' },
     state: null,
@@ -83,6 +79,10 @@ export function isBusy(panel: Panel): boolean {
 
 export function reduce(panel: Panel, action: Action): Panel {
   switch (action.type) {
+    case 'restore': {
+      const draft = joined([action.draft, panel.draft]);
+      return { ...panel, draft, withheld: action.withheld, isRestored: true };
+    }
     case 'health': {
       const { health } = action;
       if (health.kind === 'ready' || health.kind === panel.health.kind) return { ...panel, health };

@@ -109,7 +109,20 @@ function Result({ text, syntax }: { text: string; syntax: string | null }) {
       ) : syntax === 'diff' ? (
         <Diff text={text} />
       ) : pairs ? (
-        <dl>{pairs.map(([name, value]) => [<dt>{name}</dt>, <dd>{value}</dd>])}</dl>
+        <dl>
+          {pairs.map(([name, value]) =>
+            value ? (
+              [
+                <dt>{name}</dt>,
+                <dd>
+                  <Sentence text={value} />
+                </dd>,
+              ]
+            ) : (
+              <dt class="heading">{name}</dt>
+            ),
+          )}
+        </dl>
       ) : isTable ? (
         <pre>
           <Highlighted code={text.trimEnd()} language={syntax ?? ''} />

@@ -23,13 +23,20 @@ export function terminalText(output: string): string {
   return lines.map((line) => line.split('\r').findLast(Boolean) ?? '').join('\n');
 }
 
-/** A table of two columns, such as `/help` prints, so that its second column can wrap. */
+/**
+ * A table of two columns, such as `/help` prints, so that its second column can wrap. A row of one
+ * cell is a heading. Null for any other text.
+ */
 export function twoColumns(text: string): string[][] | null {
-  const rows = text
-    .trim()
-    .split('\n')
-    .map((line) => line.trim().split(/ {2,}/));
-  return rows.every((row) => row.length === 2) ? rows : null;
+  const rows: string[][] = [];
+  for (const line of text.split('\n').filter((line) => line.trim())) {
+    const cells = line.trim().split(/ {2,}/);
+    const above = rows.at(-1);
+    if (cells.length === 2 || (/^\S/.test(line) && cells.length === 1)) rows.push(cells);
+    else if (cells.length === 1 && above?.length === 2) above[1] += ` ${cells[0]}`;
+    else return null;
+  }
+  return rows.filter((row) => row.length === 2).length > rows.length / 2 ? rows : null;
 }
 
 export function capitalized(word: string): string {

@@ -5,7 +5,6 @@ import { type ComponentChild, options, render } from 'preact';
 import { act } from 'preact/test-utils';
 
 const window = new Window();
-let state: unknown;
 
 /** What the page has sent to the extension since `show`. */
 export const posted: { type: string; [name: string]: unknown }[] = [];
@@ -18,19 +17,17 @@ Object.assign(globalThis, {
   cancelAnimationFrame: clearImmediate,
   acquireVsCodeApi: () => ({
     postMessage: (message: (typeof posted)[number]) => posted.push(message),
-    getState: () => state,
-    setState: (next: unknown) => (state = next),
+    getState: () => undefined,
+    setState: () => undefined,
   }),
 });
 options.debounceRendering = (draw) => draw();
 
 const root = document.body.appendChild(document.createElement('div'));
 
-/** With `isReload`, the page finds the state that the last one saved. */
-export function show(page: ComponentChild, { isReload = false } = {}): HTMLElement {
+export function show(page: ComponentChild): HTMLElement {
   render(null, root);
   posted.length = 0;
-  if (!isReload) state = undefined;
   void act(() => render(page, root));
   return root;
 }

@@ -30,8 +30,7 @@ def sources(context: Iterable[Context]) -> events.Sources:
         elif quoted:
             items.append(events.Source(item.source, quoted[0].path, quoted[0].lines))
         else:
-            only = item.excerpts[0].path if len(item.excerpts) == 1 else None
-            items.append(events.Source(item.source, only))
+            items.append(events.Source(item.source))
     return events.Sources(tuple(dict.fromkeys(items)))
 
 

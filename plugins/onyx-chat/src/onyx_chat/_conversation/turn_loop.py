@@ -266,5 +266,5 @@ def stage_blocks(onyx: Onyx, turn: Turn, exchange: Exchange) -> str:
         only = 1 if exchange.is_rewrite and len(exchange.origin.mentioned) <= 1 else None
         return stage_reply(onyx, turn, exchange.reply, exchange.origin, only).note
     if not exchange.is_question and code_blocks(exchange.reply):
-        turn.host.notify("`/apply` stages the reply's code blocks, and `/apply N` one.")
+        turn.host.hint("`/apply` stages the reply's code blocks, and `/apply N` one.")
     return ""
