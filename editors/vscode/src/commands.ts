@@ -3,7 +3,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import * as vscode from 'vscode';
-import { LSPErrorCodes, ResponseError } from 'vscode-languageclient/node';
+import { ErrorCodes, LSPErrorCodes, ResponseError } from 'vscode-languageclient/node';
 import { notify } from './dialogs';
 import { FIXES } from './program';
 import type { Projects } from './projects';
@@ -15,8 +15,10 @@ const REPORTS = 'onyx-report';
 const LONGEST_NOTIFICATION = 240;
 const SUFFIXES: Record<string, string> = { markdown: '.md', diff: '.diff', json: '.json' };
 
+/** A crash or a restart also ends the requests that wait, and is reported by itself. */
 export function isCancellation(error: unknown): boolean {
-  const isAnswer = error instanceof ResponseError && error.code === LSPErrorCodes.RequestCancelled;
+  const codes: number[] = [LSPErrorCodes.RequestCancelled, ErrorCodes.PendingResponseRejected];
+  const isAnswer = error instanceof ResponseError && codes.includes(error.code);
   return isAnswer || error instanceof vscode.CancellationError;
 }
 

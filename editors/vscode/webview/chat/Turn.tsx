@@ -65,6 +65,7 @@ export const Turn = memo(({ entry, index, isLast, actions, offer }: TurnProps) =
       {rows.map((row) => (
         <AnyRow row={row} offer={row.type === 'candidate' ? offer : undefined} />
       ))}
+      {kind === 'saved' && !rows.length && <p class="caption">No reply.</p>}
       {todos.length > 0 && <Todos items={todos} />}
       {kind === 'saved' && <Footer entry={entry} isLast={isLast} />}
     </article>
