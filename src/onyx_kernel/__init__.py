@@ -44,6 +44,7 @@ from onyx_kernel.contracts import (
     Retraction,
     Retriever,
     Sandbox,
+    TextIndex,
 )
 from onyx_kernel.hookspecs import hookimpl, hookspec
 
@@ -104,6 +105,7 @@ __all__ = [
     "Suggester",
     "Suggestion",
     "Terminal",
+    "TextIndex",
     "Tool",
     "ToolCall",
     "ToolOutput",

@@ -32,6 +32,7 @@ __all__ = [
     "Retraction",
     "Retriever",
     "Sandbox",
+    "TextIndex",
     "Write",
     "WriteTracker",
 ]
@@ -176,6 +177,17 @@ class Retriever(Protocol):
 
         A long-lived front end calls this once. Otherwise that work starts at the second question,
         and downloads nothing.
+        """
+
+
+class TextIndex(Protocol):
+    """Tells a search for exact text which files it need not read. onyx-rag supplies it."""
+
+    def without(self, texts: Sequence[str]) -> Mapping[str, str]:
+        """Return files that lack one of `texts` in any letter case, each with its stamp then.
+
+        Skip a file only if `Workspace.stamps` still gives that stamp. A file that is not listed
+        may or may not hold the texts.
         """
 
 

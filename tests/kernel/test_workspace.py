@@ -27,7 +27,8 @@ def workspace(scratch):
 )
 def test_a_secret_is_hidden_from_every_operation(scratch, workspace, name):
     scratch.write({name: "secret"})
-    for use in (workspace.read, workspace.delete, lambda path: workspace.write(path, "")):
+    reads = workspace.read, workspace.reader()
+    for use in (*reads, workspace.delete, lambda path: workspace.write(path, "")):
         with pytest.raises(Refused, match="hidden"):
             use(name)
     assert list(workspace.files()) == []
@@ -133,6 +134,8 @@ def test_no_spelling_or_link_reaches_a_hidden_or_outside_file(scratch, workspace
     with pytest.raises(Refused):
         workspace.read(path)
     assert list(workspace.files()) == ["src/a.py"]
+    with pytest.raises(Refused):
+        workspace.reader()(path)
 
 
 def test_deleting_a_link_leaves_its_target(scratch, workspace):

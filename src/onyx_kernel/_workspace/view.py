@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Self
 
@@ -146,6 +147,26 @@ class Workspace:
                 text = self._read(name) if is_real else self.read(name)
             yield name, text
 
+    def reader(self) -> Callable[[str], str]:
+        """A fast `read` for many files. It loads the rules once, so do not keep it for long.
+
+        Unlike `read`, it adds no excerpts to a plugin's context or tool result.
+        """
+        self._check_open()
+        hiding = self._hiding()
+        is_real = lru_cache(1)(lambda folder: os.path.realpath(folder) == folder)
+
+        def read(name: str) -> str:
+            folder, _, last = (file := f"{self.root}/{name}").rpartition("/")
+            is_odd = (
+                not (last.strip(".") and name.isprintable()) or name.count("/") >= _DEEPEST_PATH
+            )
+            if is_odd or not is_real(folder) or os.path.islink(file) or hiding.reason(name, False):
+                name = self._locate(name, hiding)
+            return self._read(name)
+
+        return read
+
     def check_write(self, path: str | Path, text: str) -> str:
         """Raise what `write` would for this text. Returns it as `read` would then give it."""
         name = self.locate(path)
@@ -219,12 +240,18 @@ class Workspace:
                 with suppress(OSError):
                     status = entry.stat()
                     yield name, status.st_size, "" if entry.path in held else _stamp(status)
-        is_excluded = matcher(exclude)
         for name, text in sorted(self._overlay.items()):
-            path = PurePosixPath(name)
-            in_excluded = any(is_excluded(folder, True) for folder in path.parents[:-1])
-            if text is not None and not in_excluded and not is_excluded(path, False):
+            if text is not None and not _is_excluded(name, exclude):
                 yield name, len(text), ""
+
+    def unsaved(self, exclude: Sequence[str] = ()) -> list[str]:
+        """The files that this view overlays or deletes, and those of `files` open in an editor.
+
+        `exclude` is as for `stamps`.
+        """
+        held = filter(self.is_visible, self._documents.held() if self._documents else ())
+        names = {*self._overlay, *(self.locate(f) for f in held if not self.is_ignored(f))}
+        return sorted(name for name in names if not _is_excluded(name, exclude))
 
     def _walk(
         self,
@@ -241,25 +268,31 @@ class Workspace:
         # Only a negation in the caller's own file can bring back part of an ignored folder.
         wanted = rules[0].negated_folders() if ignore_file else set()
 
-        def is_ignored(path: PurePosixPath, is_folder: bool, inherited: bool) -> bool:
-            return next((a for rule in rules for a in rule.answers(path, is_folder)), inherited)
+        def is_ignored(path: str, is_folder: bool, inherited: bool) -> bool:
+            for rule in rules:
+                for answer in rule.answers(path, is_folder):
+                    return answer
+            return inherited
 
-        folders = [(top, any(is_ignored(f, True, False) for f in (top, *top.parents)))]
+        # Paths are strings here: a `Path` for each file would double the time.
+        start = "".join(f"{part}/" for part in top.parts)
+        folders = [(start, any(is_ignored(str(f), True, False) for f in (top, *top.parents)))]
         for folder, inherited in folders:
-            if len(folder.parts) - len(top.parts) >= depth:
+            if folder.count("/") - len(top.parts) >= depth:
                 return
             for entry in _entries(self.root / folder):
-                path, is_folder = folder / entry.name, entry.is_dir(follow_symlinks=False)
+                path, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)
                 if hiding.reason(path, is_folder) or is_excluded(path, is_folder):
                     continue
                 ignored = is_ignored(path, is_folder, inherited)
-                if is_folder and (not ignored or str(path).lower() in wanted):
-                    folders.append((path, ignored))
-                    yield str(path), entry, True
-                elif entry.is_symlink() and not self._is_visible(str(path), hiding):
-                    continue
-                elif not ignored and os.path.isfile(entry):
-                    yield str(path), entry, False
+                if is_folder and (not ignored or path.lower() in wanted):
+                    folders.append((f"{path}/", ignored))
+                    yield path, entry, True
+                elif entry.is_symlink():
+                    if not ignored and self._is_visible(path, hiding) and os.path.isfile(entry):
+                        yield path, entry, False
+                elif not ignored and entry.is_file():
+                    yield path, entry, False
 
     def _read(self, name: str) -> str:
         if (text := self._overlay.get(name)) is not None:
@@ -272,10 +305,10 @@ class Workspace:
         return self.as_text(name, self._bytes(name))
 
     def _bytes(self, name: str) -> bytes:
-        if not os.path.isfile(self.root / name):
+        if not os.path.isfile(path := os.path.join(self.root, name)):
             raise OnyxError(f"{name} is not a file in {self.root}.")
         try:
-            with open(self.root / name, "rb") as file:
+            with open(path, "rb", buffering=0) as file:
                 _check_size(name, os.fstat(file.fileno()).st_size)
                 return file.read()
         except OSError as error:
@@ -333,6 +366,11 @@ class Workspace:
                 if reason := hiding.reason(relative, os.path.isdir(candidate)):
                     raise Refused(f"{path} is hidden from the model: {reason}.")
         return real.relative_to(self.root).as_posix()
+
+
+def _is_excluded(name: str, exclude: Sequence[str]) -> bool:
+    matches, path = matcher(exclude), PurePosixPath(name)
+    return any(matches(part, part != path) for part in (path, *path.parents[:-1]))
 
 
 def _shown(name: str, stored: str) -> str:
