@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 
@@ -106,3 +109,38 @@ def test_unused_vectors_go_once_they_outnumber_the_rest():
     vectors.prune(np.arange(10, dtype=np.uint64))
     assert sorted(vectors.keys) == list(range(10))
     assert vectors.nearest(points[7])[0][0] == 7
+
+
+def test_files_past_the_limit_for_vectors_are_searched_by_words(scratch, embedder, found):
+    limit = ("-s", "onyxcode.index.maxEmbeddedFiles=1")
+    told = scratch.run(*limit, "index", plugins=[embedder]).stdout
+    assert "Newly embedded: 1. By words only, past onyxcode.index.maxEmbeddedFiles: 3 files" in told
+    assert found("invoice", *limit, plugins=[embedder])[0] == "shop/mail.py"
+
+
+def test_an_edited_file_keeps_the_vectors_of_its_other_chunks(scratch, embedder, found):
+    embedded_by_index(scratch, embedder)
+    path = scratch.root / "shop/limits.js"
+    path.write_text("\n" + path.read_text())
+    assert found("brake", plugins=[embedder])[0] == "shop/limits.js"
+
+
+@pytest.mark.parametrize("hidden", ["", "limits.js"])
+def test_an_index_of_the_first_format_keeps_its_vectors(scratch, embedder, found, hidden):
+    embedded_by_index(scratch, embedder)
+    [new] = scratch.home.rglob("files-*.sqlite")
+    old = new.with_name("files-1.sqlite")
+    with closing(sqlite3.connect(old)) as database:
+        database.execute("ATTACH ? AS new", [str(new)])
+        database.executescript(
+            "CREATE TABLE entries (path PRIMARY KEY, stamp, digest, keys, postings, checksum);"
+            "INSERT INTO entries SELECT path, stamp, digest, keys, x'01', 0 FROM new.entries;"
+            "CREATE TABLE notes AS SELECT * FROM new.notes;"
+        )
+    new.unlink()
+    scratch.write({".onyxnoai": hidden})
+    assert (found("brake", plugins=[embedder])[:1] == ["shop/limits.js"]) == (not hidden)
+    assert not old.exists()
+    assert (b"limits" in new.read_bytes()) == (not hidden)
+    assert found("invoice", plugins=[embedder])[0] == "shop/mail.py"
+    assert embedded_by_index(scratch, embedder) == []

@@ -131,3 +131,22 @@ def test_a_search_downloads_nothing_and_starts_no_child(scratch, found):
 
     assert found("invoice", plugins=[Door()])
     assert asked == []
+
+
+def test_the_definition_of_a_name_comes_before_its_uses(scratch, search):
+    uses = "".join(f"def job_{n}(order):\n    apply_discount(order)\n\n" for n in range(60))
+    defined = "def apply_discount(order):\n    pass\n"
+    scratch.write({"jobs.py": uses, "rules.py": uses.replace("apply_", "check_") + defined})
+    best = search(scratch.open(), "where is apply_discount defined")[0]
+    assert (best.path, defined.rstrip() in best.text) == ("rules.py", True)
+
+
+def test_a_name_past_five_thousand_files_is_found(scratch, found):
+    scratch.write({f"a/f{n}.txt": "plain" for n in range(5000)} | {"z/z/last.py": "needle = 1"})
+    assert found("needle") == ["z/z/last.py"]
+
+
+def test_a_filter_gives_several_chunks_of_one_file(scratch, search):
+    scratch.write({"jobs.py": "".join(f"def f{n}():\n" + "    refund()\n" * 50 for n in range(4))})
+    hits = search(scratch.open(), "path:jobs.py refund")
+    assert sorted(hit.symbol for hit in hits) == ["f0", "f1", "f2", "f3"]

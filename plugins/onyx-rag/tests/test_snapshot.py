@@ -29,7 +29,7 @@ def test_the_name_of_a_newly_hidden_file_leaves_the_disk(scratch, found):
 
 def alter(path):
     with sqlite3.connect(path) as database:
-        database.execute("UPDATE entries SET postings = x'0102030405060708'")
+        database.execute("UPDATE entries SET terms = x'0102030405060708'")
     database.close()
 
 

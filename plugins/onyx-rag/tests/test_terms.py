@@ -23,7 +23,7 @@ def test_abbreviations_and_digits_are_words():
     ("asked", "code"), [("dupe filter", "dupefilters"), ("用户", "验证用户密码")]
 )
 def test_a_question_finds_words_that_were_run_together(asked, code):
-    assert asked_terms(asked) & terms(code).keys()
+    assert asked_terms(asked).keys() & terms(code).keys()
 
 
 @pytest.mark.parametrize(

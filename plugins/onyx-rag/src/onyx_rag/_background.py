@@ -1,6 +1,7 @@
 """Keeps the index fresh in a long-lived front end, and never writes to its screen."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from onyx_rag._notices import Notices
 from onyx_rag._settings import ENABLED
 
 _PAUSE_SECONDS = 1.0
+_PAUSE_PER_SECOND_OF_SCAN, _LONGEST_PAUSE = 10, 30
 
 
 class Background:
@@ -55,18 +57,23 @@ class Background:
         try:
             with turn.cancellation.interrupting(stopped.set):
                 while not stopped.is_set():
+                    pause = _PAUSE_SECONDS
                     with self._surviving():
                         if self._onyx.settings[ENABLED]:
                             if self._index.is_watching or not has_scanned:
+                                started = time.thread_time()
                                 has_scanned = self._index.refresh(turn)
+                                # In a large project, each save would keep a core busy.
+                                pause += (time.thread_time() - started) * _PAUSE_PER_SECOND_OF_SCAN
                             if self._should_download:
                                 self._should_download = False
                                 self._model.download(turn)
-                            dense, corpus = self._model.dense(), self._index.ready()
-                            if dense and filled != (dense, corpus):
+                            dense = self._model.dense()
+                            if dense and filled != (dense, self._index.ready()):
+                                corpus = self._index.for_vectors(turn)
                                 filled = dense, corpus  # First, so that a failure is not repeated.
                                 dense.fill(corpus, turn, yielding=True)
-                    stopped.wait(_PAUSE_SECONDS)
+                    stopped.wait(min(pause, _LONGEST_PAUSE))
         except Cancelled:
             return
 

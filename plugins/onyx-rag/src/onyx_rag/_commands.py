@@ -8,7 +8,7 @@ import click
 
 from onyx_kernel import MissingPlugin, Onyx, Passage, Refused, decode
 from onyx_rag._parts import Parts
-from onyx_rag._settings import PERSIST, WATCH
+from onyx_rag._settings import MAX_EMBEDDED_FILES, PERSIST, WATCH
 
 
 @click.command()
@@ -98,10 +98,11 @@ def _update(onyx: Onyx, *, afresh: bool = False) -> None:
     from onyx_rag._index.scan import files
 
     corpus, embedded = onyx.get(Parts).searcher.update(onyx.new_turn(), afresh=afresh)
-    chunks = len(corpus.keys)
-    parts = [f"Indexed {files(len(corpus.paths))}, in {chunks:,} chunk{'s' * (chunks != 1)}."]
+    parts = [f"Indexed {files(len(corpus.paths))}."]
     if embedded is not None:
-        parts.append(f"Newly embedded: {embedded:,}.")
+        parts.append(f"Chunks: {len(corpus.keys):,}. Newly embedded: {embedded:,}.")
+        if rest := len(corpus.paths) - corpus.chunked:
+            parts.append(f"By words only, past {MAX_EMBEDDED_FILES.key}: {files(rest)}.")
     if not_text := onyx.get(Parts).searcher.index.not_text:
         parts.append(f"Binary or unreadable: {files(not_text)}.")
     onyx.host.show(" ".join(parts))

@@ -1,27 +1,26 @@
-"""The `Retriever`. The index says where to look, and the text comes from the turn's view."""
+"""Searches. The index says where to look, and the text comes from the turn's view."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice
 
 from onyx_kernel import Cancellation, Cancelled, Onyx, OnyxError, Passage, Refused, Turn
 from onyx_rag._background import Background
 from onyx_rag._embedding.active import ActiveModel
-from onyx_rag._index import ranking
 from onyx_rag._index.corpus import Corpus
 from onyx_rag._index.index import Index
+from onyx_rag._index.ranking import Counted, Ranking
 from onyx_rag._index.scan import text_of
 from onyx_rag._index.snapshot import Snapshot
 from onyx_rag._notices import Notices
+from onyx_rag._relevance import worth_sending
 from onyx_rag._settings import ENABLED
-from onyx_rag._text.chunks import Chunk, chunks_of
-from onyx_rag._text.snippets import snippet
-from onyx_rag._text.terms import asked_terms
+from onyx_rag._text.chunks import chunks_of
 
 _LONGEST_QUERY = 4000
-_SPARE_HITS = 5
-_RIVAL_SHARE, _SNIPPET_CHARACTERS = 0.4, 450
+_SPARE_FILES = 20
 _SECONDS_TO_WAIT_IN_CHAT = 4
 _PATH_FILTER = re.compile(r'(?<!\S)path:(?:"([^"]+)"|(\S+))')
 
@@ -33,7 +32,7 @@ class Searcher:
         self.index = Index(onyx, snapshot, notices, self._forget_hidden)
         self._notices = notices
         self._background = Background(onyx, self.index, self._model, notices)
-        self._chunks = lru_cache(64)(_chunks_by_key)
+        self._chunks = lru_cache(64)(_counted_chunks)
         self._first_turn: Cancellation | None = None
         self._failed_model: object = None
 
@@ -53,11 +52,8 @@ class Searcher:
         named = ((m[1] or m[2]).replace("\\", "/") for m in _PATH_FILTER.finditer(query))
         within = [path.removeprefix("./").rstrip("/") for path in named]
         query = _PATH_FILTER.sub("", query)
-        corpus, near = self._prepared(query, turn) if wait else (self.index.ready(), None)
-        hits = ranking.ranked(
-            corpus, query, near, limit + _SPARE_HITS, within=within, besides=besides
-        )
-        return self._passages(hits, turn, limit)
+        ranking = self._ranking(query, turn) if wait else Ranking(self.index.ready(), query, None)
+        return self._passages(ranking, turn, limit, within, besides)
 
     def relevant(
         self, question: str, turn: Turn, limit: int, besides: Collection[str]
@@ -65,13 +61,11 @@ class Searcher:
         """The best passage and snippets of its rivals. Nothing, if the project has no bearing."""
         if not self._is_on(turn):
             return []
-        corpus, near = self._prepared(question, turn)
-        if not ranking.is_about_the_project(corpus, question, near):
-            return []
-        hits = ranking.ranked(corpus, question, near, limit + _SPARE_HITS, besides=besides)
-        found, weights = self._passages(hits, turn, limit), corpus.rarities(asked_terms(question))
-        rivals = (p for p in found[1:] if p.score >= found[0].score * _RIVAL_SHARE)
-        return [*found[:1], *(snippet(p, weights, _SNIPPET_CHARACTERS) for p in rivals)]
+        ranking = self._ranking(question, turn)
+        return worth_sending(self._passages(ranking, turn, limit, (), besides), question, ranking)
+
+    def without(self, texts: Sequence[str]) -> Mapping[str, str]:
+        return self.index.without(texts)
 
     def keep_fresh(self) -> None:
         """For a long-lived front end: fetch the model, and index in the background from now on."""
@@ -97,6 +91,7 @@ class Searcher:
             if (corpus := self.index.ready()).paths:
                 self._model.download(turn)
             dense, self._failed_model = self._model.dense(), None
+            corpus = self.index.for_vectors(turn) if dense else corpus
             return corpus, dense.fill(corpus, turn) if dense else None
 
     def require_project(self, turn: Turn) -> None:
@@ -117,7 +112,7 @@ class Searcher:
         self._model.close()
         self.index.close()
 
-    def _prepared(self, query: str, turn: Turn) -> tuple[Corpus, ranking.Nearness | None]:
+    def _ranking(self, query: str, turn: Turn) -> Ranking:
         dense = near = None
         patience = _SECONDS_TO_WAIT_IN_CHAT if turn.session else float("inf")
         with self._telling(turn):
@@ -136,22 +131,35 @@ class Searcher:
             if dense:
                 with self._or_by_words_only(dense):
                     near = dense.nearness(corpus, query, turn)
-        return corpus, near
+        return Ranking(corpus, query, near)
 
-    def _passages(self, hits: list[ranking.Hit], turn: Turn, limit: int) -> list[Passage]:
-        passages: dict[tuple[str, int], Passage] = {}
-        for hit in hits:
-            if len(passages) >= limit:
+    def _passages(
+        self,
+        ranking: Ranking,
+        turn: Turn,
+        limit: int,
+        within: Collection[str],
+        besides: Collection[str],
+    ) -> list[Passage]:
+        """The index ranks files. Only the best are read and cut into chunks."""
+        passages: list[Passage] = []
+        files, top = (found for found in ranking.files(within) if found[0] not in besides), 0.0
+        for path, score in islice(files, limit + _SPARE_FILES):
+            turn.cancellation.check()
+            if len(passages) >= limit and passages[-1].score >= score / top:
                 break
-            text = text_of(turn.workspace, hit.path)
-            if text is None or turn.workspace.is_ignored(hit.path):
+            text = text_of(turn.workspace, path)
+            if text is None or turn.workspace.is_ignored(path):
                 self.index.expire()
-            elif chunk := self._chunks(hit.path, text).get(hit.key):
-                passage = Passage(
-                    hit.path, chunk.start_line, chunk.end_line, chunk.text, hit.score, chunk.symbol
-                )
-                passages.setdefault((hit.path, chunk.start_line), passage)
-        return list(passages.values())
+            elif chunks := ranking.chunks(path, self._chunks(path, text)):
+                top = top or score
+                by_line = {c.start_line: (c, share) for c, share in reversed(chunks)}
+                passages += [
+                    Passage(path, c.start_line, c.end_line, c.text, share * score / top, c.symbol)
+                    for c, share in by_line.values()
+                ]
+                passages = sorted(passages, key=lambda passage: -passage.score)[:limit]
+        return passages
 
     def _forget_hidden(self, left: Corpus) -> None:
         self._chunks.cache_clear()
@@ -182,5 +190,5 @@ class Searcher:
             self._notices.notify(f"Search goes by words only. {error}")
 
 
-def _chunks_by_key(path: str, text: str) -> dict[int, Chunk]:
-    return {chunk.key: chunk for chunk in reversed(chunks_of(path, text))}
+def _counted_chunks(path: str, text: str) -> list[Counted]:
+    return [Counted.of(chunk) for chunk in chunks_of(path, text)]

@@ -23,8 +23,15 @@ MAX_FILE_KB = Setting(
 )
 MAX_FILES = Setting(
     "onyxcode.index.maxTotalFiles",
-    5000,
+    100_000,
     "How many files are indexed, shallowest first.",
+    workspace=Scope.TRUSTED,
+    bounds=(1, 1_000_000),
+)
+MAX_EMBEDDED_FILES = Setting(
+    "onyxcode.index.maxEmbeddedFiles",
+    5000,
+    "How many files get vectors, shallowest first. The rest are searched by words.",
     workspace=Scope.TRUSTED,
     bounds=(1, 200_000),
 )
@@ -71,5 +78,5 @@ EXCLUDE_PATTERNS = Setting[tuple[str, ...]](
 )
 ALL = (
     *(ENABLED, MAX_FILE_KB, MAX_FILES, CONCURRENCY, PERSIST, WATCH, EXCLUDE_GLOBS),
-    *(EMBEDDING_MODEL, RAG_ENABLED, EXCLUDE_PATTERNS),
+    *(MAX_EMBEDDED_FILES, EMBEDDING_MODEL, RAG_ENABLED, EXCLUDE_PATTERNS),
 )

@@ -14,6 +14,7 @@ from onyx_kernel import (
     Retriever,
     Setting,
     StatusItem,
+    TextIndex,
     hookimpl,
 )
 from onyx_rag import _settings
@@ -44,7 +45,7 @@ def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
         EmbeddingModels: models,
     }
     if onyx.settings[_settings.ENABLED]:
-        services[Retriever] = lambda: onyx.get(Parts).searcher
+        services[Retriever] = services[TextIndex] = lambda: onyx.get(Parts).searcher
     return services
 
 

@@ -1,15 +1,19 @@
 """The embedding model in force, which the settings may change at any time."""
 
+from __future__ import annotations
+
 import threading
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from onyx_kernel import Host, Onyx, OnyxError, Turn
 from onyx_rag._embedding import libraries
-from onyx_rag._embedding.dense import Dense
 from onyx_rag._embedding.folder import EmbeddingsFolder
-from onyx_rag._embedding.vectors import Vectors
 from onyx_rag._index.corpus import Corpus
 from onyx_rag._index.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from onyx_rag._embedding.dense import Dense
 
 
 class ActiveModel:
@@ -26,6 +30,8 @@ class ActiveModel:
             if (self._dense and self._dense.installed) != installed:
                 self.close()
                 if installed:
+                    from onyx_rag._embedding.dense import Dense
+
                     self._dense = Dense(self._onyx, installed, self._snapshot, self._notices)
             return self._dense
 
@@ -45,6 +51,8 @@ class ActiveModel:
 
     def keep_only(self, corpus: Corpus) -> None:
         """A vector says much about its text, so those of a hidden file go, for every model."""
+        from onyx_rag._embedding.vectors import Vectors
+
         own = self._dense.vectors if self._dense else None
         paths = self._snapshot.files("vectors-", ".npz")
         if not find_spec("hnswlib"):

@@ -17,6 +17,7 @@ from onyx_rag._index.corpus import Corpus
 from onyx_rag._index.ranking import Nearness
 from onyx_rag._index.scan import text_of
 from onyx_rag._index.snapshot import Snapshot
+from onyx_rag._settings import MAX_EMBEDDED_FILES
 from onyx_rag._text.chunks import chunks_of
 from onyx_rag._text.terms import words
 
@@ -117,7 +118,9 @@ class Dense:
         self._note_progress(corpus)
 
     def _note_progress(self, corpus: Corpus) -> None:
-        share = self._has_vector(corpus).mean() if corpus.paths else 1
+        share = self._has_vector(corpus).mean() if len(corpus.keys) else not corpus.paths
+        wanted = min(len(corpus.paths), self._onyx.settings[MAX_EMBEDDED_FILES])
+        share *= min(corpus.chunked / wanted, 1) if wanted else 1
         self._snapshot.set_note("vectors", f"vectors {int(share * 100)}%")
 
     def _running(self) -> Embedder:

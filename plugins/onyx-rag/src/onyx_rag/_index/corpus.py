@@ -1,91 +1,62 @@
-"""The entries of all files as one inverted index, which scores with BM25. Pure."""
+"""The entries of all files in a few arrays, and the files that hold a term. Pure."""
 
-import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from onyx_rag._index.entry import CHUNK_SHIFT, FIELD_SHIFT, MOST_COUNTED, TERM_SHIFT, Entry, Field
+from onyx_rag._index.entry import Entry, Field
 
-Scores = NDArray[np.float64]
-_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # The usual constants of BM25.
-_CHUNK_MASK = (1 << FIELD_SHIFT - CHUNK_SHIFT) - 1
+Postings = dict[int, tuple[NDArray[np.intp], NDArray[np.uint8]]]
+"""For each term, the files that hold it and how often."""
 _TEST = re.compile(r"(?:^|[/._])(?:tests?|specs?|conftest)[/._]|[a-z]Tests?\.")
+_BLOCK = 1 << 16
+_Number = TypeVar("_Number", bound=np.generic)
 
 
 class Corpus:
-    """Files are numbered in the order of their paths, and chunks in the order of their files."""
+    """Files are numbered in the order of their paths.
+
+    The terms are not inverted. One pass over those of 50,000 files takes 30 ms, and a sort
+    would take far longer, in each new process and after each edit.
+    """
 
     def __init__(self, entries: Mapping[str, Entry]) -> None:
-        self.paths = sorted(path for path, entry in entries.items() if entry.keys)
-        self.digests = {path: entries[path].digest for path in self.paths}
+        self.paths = sorted(path for path, entry in entries.items() if entry.terms)
+        self.contents = contents(entries)
         self.is_test = np.array([bool(_TEST.search(path)) for path in self.paths], bool)
         listed = [entries[path] for path in self.paths]
-        self.keys = np.frombuffer(b"".join(entry.keys for entry in listed), np.uint64)
-        self.key_order = np.argsort(self.keys)
-        self.sorted_keys = self.keys[self.key_order]
-        sizes = np.array([len(entry.keys) // 8 for entry in listed], np.int64)
-        self.starts = np.concatenate([[0], np.cumsum(sizes)])
-        """The first chunk of each file, and then the end."""
-        self.file_of = np.repeat(np.arange(len(listed)), sizes)
+        self.lengths = _joined((e.lengths for e in listed), np.uint32).reshape(-1, len(Field)).T
+        self.keys = _joined((entry.keys for entry in listed), np.uint64)
+        self.file_of = np.arange(len(listed)).repeat([len(entry.keys) // 8 for entry in listed])
+        """For each of `keys`."""
+        self.chunked = sum(bool(entry.keys) for entry in listed)
+        self._terms = _joined((entry.terms for entry in listed), np.uint32)
+        self._counts = _joined((entry.counts for entry in listed), np.uint8)
+        self._ends = np.cumsum([len(entry.counts) for entry in listed])
 
-        self._postings = np.empty(sum(len(entry.postings) // 8 for entry in listed), np.int64)
-        lengths, filled = np.zeros((len(self.keys), len(Field))), 0
-        for entry, start, size in zip(listed, self.starts.tolist(), sizes.tolist(), strict=False):
-            own = np.frombuffer(entry.postings, np.int64)
-            self._postings[filled : (filled := filled + len(own))] = own + (start << CHUNK_SHIFT)
-            cells = (own >> CHUNK_SHIFT & _CHUNK_MASK) * len(Field) + (own >> FIELD_SHIFT & 3)
-            counted = np.bincount(cells, own & MOST_COUNTED, size * len(Field))
-            lengths[start : start + size] = counted.reshape(size, -1)
-        self._postings.sort()
-        self._chunk_damping = [_damping(column) for column in lengths.T]
-        self._file_damping = [_damping(np.bincount(self.file_of, column)) for column in lengths.T]
-
-    def chunk_scores(self, terms: Collection[int], field: Field) -> Scores:
-        scores = np.zeros(len(self.keys))
-        for term in terms:
-            chunks, counts = self._holders(term, field)
-            damping = self._chunk_damping[field][chunks]
-            scores[chunks] += _rarity(len(chunks), len(scores)) * counts / (counts + damping)
-        return scores
-
-    def file_scores(self, terms: Collection[int], field: Field) -> Scores:
-        scores = np.zeros(len(self.paths))
-        for term in terms:
-            chunks, counts = self._holders(term, field)
-            if len(chunks):
-                totals = np.bincount(self.file_of[chunks], counts, len(scores))
-                rarity = _rarity(int(np.count_nonzero(totals)), len(scores))
-                scores += rarity * totals / (totals + self._file_damping[field])
-        return scores
-
-    def rarities(self, terms: Collection[int]) -> dict[int, float]:
-        return {t: _rarity(len(self._holders(t, Field.TEXT)[0]), len(self.keys)) for t in terms}
-
-    def overlap(self, terms: Collection[int]) -> tuple[int, float]:
-        """The most of `terms` that one chunk holds: by number, and as a share of their rarity."""
-        counts, weights, total = np.zeros(len(self.keys)), np.zeros(len(self.keys)), 0.0
-        for term in terms:
-            chunks = np.union1d(*(self._holders(term, f)[0] for f in (Field.TEXT, Field.PATH)))
-            total += (rarity := _rarity(max(len(chunks), 1), len(counts)))
-            counts[chunks] += 1
-            weights[chunks] += rarity
-        return int(counts.max(initial=0)), float(weights.max(initial=0) / (total or 1))
-
-    def _holders(self, term: int, field: Field) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        first = term << TERM_SHIFT | field << FIELD_SHIFT
-        start, stop = self._postings.searchsorted([first, first | (1 << FIELD_SHIFT) - 1])
-        found = self._postings[start:stop]
-        return found >> CHUNK_SHIFT & _CHUNK_MASK, found & MOST_COUNTED
+    def postings(self, terms: Collection[int]) -> Postings:
+        """In all fields. One that no file holds is left out."""
+        is_likely = np.zeros(1 << 16, np.bool_)
+        is_likely[[term >> 16 for term in terms]] = True
+        blocks = [
+            start + np.flatnonzero(is_likely.take(self._terms[start : start + _BLOCK] >> 16))
+            for start in range(0, len(self._terms) or 1, _BLOCK)
+        ]
+        places = np.concatenate(blocks)
+        likely, found = self._terms[places], {}
+        for term in (term | field for term in terms for field in Field):
+            if len(own := places[likely == term]):
+                found[term] = self._ends.searchsorted(own, "right"), self._counts[own]
+        return found
 
 
-def _rarity(holders: int, total: int) -> float:
-    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
+def contents(entries: Mapping[str, Entry]) -> dict[str, int]:
+    """Equal for entries that make the same corpus."""
+    return {path: e.digest + bool(e.keys) for path, e in entries.items() if e.terms}
 
 
-def _damping(lengths: NDArray[np.generic]) -> Scores:
-    sizes = lengths.astype(np.float64)
-    usual = sizes.mean() if sizes.any() else 1
-    return _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * sizes / usual)
+def _joined(parts: Iterable[bytes], kind: type[_Number]) -> NDArray[_Number]:
+    return np.frombuffer(b"".join(parts), kind)

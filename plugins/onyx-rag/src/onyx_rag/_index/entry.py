@@ -1,22 +1,21 @@
 """What the index knows of one file. It is all numbers, so none of the text can be read from it."""
 
-import re
 from array import array
 from enum import IntEnum
-from pathlib import PurePosixPath
 
+import numpy as np
 from attrs import frozen
 
-from onyx_rag._text.chunks import chunks_of, fingerprint
-from onyx_rag._text.terms import terms
+from onyx_rag._index.signature import signature_of
+from onyx_rag._text.symbols import defined_names
+from onyx_rag._text.terms import exact_term, packed_terms
 
-# A posting is one number, so that a plain sort groups them: term, field, chunk and count.
-TERM_SHIFT, FIELD_SHIFT, CHUNK_SHIFT = 32, 30, 8
-MOST_COUNTED = (1 << CHUNK_SHIFT) - 1
-_STANDS_FOR_ITS_FOLDER = re.compile(r"__init__|index|mod")
+_STANDS_FOR_ITS_FOLDER = ("__init__", "index", "mod")
 
 
 class Field(IntEnum):
+    """It takes the two low bits of a term."""
+
     TEXT = 0
     SYMBOL = 1
     PATH = 2
@@ -25,31 +24,39 @@ class Field(IntEnum):
 
 @frozen
 class Entry:
-    """`keys`, one for each chunk, and `postings` are arrays of 64-bit numbers."""
+    """`terms` are 32-bit numbers, and `counts` has a byte for each.
+
+    `lengths` has the sum of the counts in each field. `keys` are 64-bit numbers that name the
+    vectors of the file's chunks, and are absent until vectors are wanted: parsing is slow.
+    """
 
     stamp: str
     digest: int
     keys: bytes = b""
-    postings: bytes = b""
+    terms: bytes = b""
+    counts: bytes = b""
+    lengths: bytes = b""
+    signature: bytes = b""
 
 
-def entry_of(path: str, text: str, stamp: str) -> Entry:
-    chunks = chunks_of(path, text)
-    fields = [(Field.TEXT, number, chunk.text) for number, chunk in enumerate(chunks)]
-    fields += [
-        (Field.SYMBOL, n, " ".join({*c.symbol.split("."), *c.defines}))
-        for n, c in enumerate(chunks)
+def entry_of(path: str, text: str, stamp: str, digest: int, keys: bytes) -> Entry:
+    if not text.strip():
+        return Entry(stamp, digest)
+    *_, folder, file = f"/{path}".split("/")
+    stem, names = file.rpartition(".")[0] or file, defined_names(path, text)
+    fields = [
+        packed_terms(text),
+        packed_terms(" ".join(names)) + array("I", map(exact_term, names)).tobytes(),
+        packed_terms(path),
+        packed_terms(folder if stem in _STANDS_FOR_ITS_FOLDER else stem),
     ]
-    if chunks:
-        file = PurePosixPath(path)
-        name = file.parent.name if _STANDS_FOR_ITS_FOLDER.fullmatch(file.stem) else file.stem
-        fields += [(Field.PATH, 0, path), (Field.NAME, 0, name)]
-    postings = [
-        term << TERM_SHIFT | place | (count if count < MOST_COUNTED else MOST_COUNTED)
-        for field, number, words in fields
-        for place in [field << FIELD_SHIFT | number << CHUNK_SHIFT]
-        for term, count in terms(words).items()
-    ]
-    keys = array("Q", (chunk.key for chunk in chunks))
+    lengths = np.array([len(field) // 4 for field in fields], np.uint32)
+    marks = np.arange(len(fields), dtype=np.uint32).repeat(lengths)
     # Sorted, which forgets the order of the words.
-    return Entry(stamp, fingerprint(text), keys.tobytes(), array("Q", sorted(postings)).tobytes())
+    terms, counts = np.unique(
+        np.frombuffer(b"".join(fields), np.uint32) | marks, return_counts=True
+    )
+    counted = np.minimum(counts, 255).astype(np.uint8).tobytes()
+    return Entry(
+        stamp, digest, keys, terms.tobytes(), counted, lengths.tobytes(), signature_of(text)
+    )

@@ -2,18 +2,24 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
+
+from attrs import evolve
 
 from onyx_kernel import Host, Onyx, Turn
-from onyx_rag._index.corpus import Corpus
+from onyx_rag._index.corpus import Corpus, contents
 from onyx_rag._index.entry import Entry
-from onyx_rag._index.scan import Limits, Scan, files
+from onyx_rag._index.scan import Limits, Scan, files, text_of, unsaved_entries
+from onyx_rag._index.signature import lacking
 from onyx_rag._index.snapshot import Snapshot
 from onyx_rag._index.watcher import Watcher
-from onyx_rag._settings import WATCH
+from onyx_rag._settings import MAX_EMBEDDED_FILES, WATCH
+from onyx_rag._text.chunks import fingerprint, keys_of
 
-_FILES_PER_SAVE = 200
+_FILES_PER_SAVE, _FILES_PER_PARSE = 1000, 50
 _POLL_SECONDS = 0.05
 
 
@@ -69,17 +75,44 @@ class Index:
         self._scanned = None
 
     def in_view(self, turn: Turn) -> Corpus:
-        """For a worktree, or pending edits. Only the files that differ are cut up again."""
-        if turn.workspace == self._onyx.workspace:
-            return self.ready()
-        entries = {}
-        known = self._entries | self._view_entries
-        for path, entry in Scan(turn.workspace, Limits.of(self._onyx), known):
+        """For a worktree, or unsaved edits. Only the files that differ are indexed again."""
+        view, limits = turn.workspace, Limits.of(self._onyx)
+        known, own = ChainMap(self._view_entries, self._entries), {}
+        is_here = view.root == self._onyx.workspace.root
+        for path, entry in (unsaved_entries if is_here else Scan)(view, limits, known):
             turn.cancellation.check()
-            entries[path] = entry
-        self._view_entries = entries
+            own[path] = entry
+        if is_here and not own:
+            return self.ready()
+        self._view_entries, entries = own, self._entries | own if is_here else own
         self._view_corpus = corpus = _corpus_of(entries, self._corpus, self._view_corpus)
         return corpus
+
+    def without(self, texts: Sequence[str]) -> dict[str, str]:
+        """See `TextIndex`. It waits for no scan, since each entry holds for its own stamp."""
+        lacks = lacking(texts)
+        return {
+            path: entry.stamp
+            for path, entry in self._entries.copy().items()
+            if entry.stamp and entry.signature and lacks(entry.signature)
+        }
+
+    def for_vectors(self, turn: Turn) -> Corpus:
+        """Cut the files that are to have vectors into chunks. A search can get in meanwhile."""
+        most, entries = self._onyx.settings[MAX_EMBEDDED_FILES], self._entries.copy()
+        # A scan leaves them shallowest first.
+        chosen = islice((path for path, entry in entries.items() if entry.terms), most)
+        waiting = [path for path in chosen if not entries[path].keys]
+        if not waiting:
+            return self.ready()
+        with turn.host.progress("Parsing") as report:
+            for start in range(0, len(waiting), _FILES_PER_PARSE):
+                turn.cancellation.check()
+                self._add_keys(waiting[start : start + _FILES_PER_PARSE])
+                report(start, len(waiting))
+        with self._scanning:
+            self._corpus = self._unchecked = _corpus_of(self._entries, self._corpus)
+        return self.ready()
 
     def clear(self) -> None:
         with self._scanning:
@@ -96,15 +129,28 @@ class Index:
     def _entries(self) -> dict[str, Entry]:
         return self._snapshot.load()
 
+    def _add_keys(self, paths: list[str]) -> None:
+        texts = {path: text_of(self._onyx.workspace, path) or "" for path in paths}
+        keys = {path: keys_of(path, text) for path, text in texts.items()}
+        with self._scanning:
+            changed = {
+                path: evolve(entry, keys=keys[path])
+                for path, text in texts.items()
+                if (entry := self._entries.get(path)) and entry.digest == fingerprint(text)
+            }
+            self._entries.update(changed)
+            self._snapshot.save(changed)
+
     def _scan(self, turn: Turn, limits: Limits, deadline: float) -> None:
-        entries, seen = self._entries, set()
+        entries = self._entries
+        seen: dict[str, Entry] = {}
         unsaved: dict[str, Entry] = {}
         scan = Scan(self._onyx.workspace, limits, entries)
         try:
             with turn.host.progress("Indexing") as report:
                 for path, entry in scan:
-                    seen.add(path)
-                    if entry == entries.get(path):
+                    seen[path], known = entry, entries.get(path)
+                    if entry is known or entry == known:
                         continue
                     entries[path] = unsaved[path] = entry
                     if len(unsaved) >= _FILES_PER_SAVE:
@@ -116,9 +162,9 @@ class Index:
                         return
         finally:
             self._snapshot.save(unsaved)
-        removed = entries.keys() - seen
+        removed = entries.keys() - seen.keys()
         self._snapshot.save({}, removed)
-        self._entries = {path: entries[path] for path in seen}
+        self._entries = seen
         self._corpus = self._unchecked = _corpus_of(self._entries, self._corpus, self._unchecked)
         if not all(map(self._onyx.workspace.is_visible, removed)):
             self._on_hidden(self._corpus)
@@ -139,5 +185,5 @@ class Index:
 
 
 def _corpus_of(entries: Mapping[str, Entry], *built: Corpus) -> Corpus:
-    digests = {path: entry.digest for path, entry in entries.items() if entry.keys}
-    return next((corpus for corpus in built if corpus.digests == digests), None) or Corpus(entries)
+    wanted = contents(entries)
+    return next((corpus for corpus in built if corpus.contents == wanted), None) or Corpus(entries)

@@ -1,7 +1,7 @@
 """One pass over a view of the project, which reads only the files that may have changed."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Self
 
@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from onyx_kernel import Onyx, OnyxError, Workspace, plain
 from onyx_rag import _settings
 from onyx_rag._index.entry import Entry, entry_of
-from onyx_rag._text.chunks import fingerprint, is_notebook
+from onyx_rag._text.chunks import fingerprint, is_notebook, keys_of
 
 _NOT_WORTH_SEARCHING = """
 *.{lock,map,min.js,min.css,svg,png,jpg,jpeg,gif,webp,ico,pdf,woff,woff2,ttf,mp3,mp4,wav}
@@ -21,8 +21,7 @@ _NOT_WORTH_SEARCHING = """
 _ALTERNATIVES = re.compile(r"([^{]*)\{([^{}]*)\}(.*)")
 _LISTED_PER_INDEXED = 4
 _FEWEST_LISTED = 20_000
-# Part of each stored stamp. Raise it when the same bytes come to be read as other text.
-_READER = 2
+_FILES_PER_READER = 200
 
 
 @frozen
@@ -53,6 +52,7 @@ class Scan:
         self.folders = frozenset(path for path, _, _ in listed if path.endswith("/"))
         self.files = [found for found in listed if found[0] not in self.folders]
         self._too_large = self._too_many = self.not_text = 0
+        self._readers = _readers(view)
 
     def __iter__(self) -> Iterator[tuple[str, Entry]]:
         indexed = 0
@@ -64,8 +64,8 @@ class Scan:
             elif indexed >= self._limits.most_files:
                 self._too_many += 1
             else:
-                entry = self._entry(path, stamp and f"{stamp} {_READER}")
-                indexed += bool(entry.keys)
+                entry = self._entry(path, stamp)
+                indexed += bool(entry.terms)
                 self.not_text += not entry.digest
                 yield path, entry
 
@@ -92,11 +92,40 @@ class Scan:
         known = self._known.get(path)
         if known and stamp and known.stamp == stamp:
             return known
-        if (text := text_of(self._view, path)) is None:
+        read = next(self._readers)
+        try:
+            text = plain(read(path))
+        except OnyxError:
+            self._view.is_visible(path)  # Raises if the cause was the kill switch.
             return Entry(stamp, digest=0)
-        if known and known.digest == fingerprint(text):
+        return _updated(known, path, text, stamp)
+
+
+def unsaved_entries(
+    view: Workspace, limits: Limits, known: Mapping[str, Entry]
+) -> Iterator[tuple[str, Entry]]:
+    """For the files that `view` does not read from the disk. A deleted one has an empty entry."""
+    for path in view.unsaved(limits.exclude):
+        text = text_of(view, path) or ""
+        text = text if len(text) <= limits.most_kb * 1024 else ""
+        yield path, _updated(known.get(path), path, text, "")
+
+
+def _updated(known: Entry | None, path: str, text: str, stamp: str) -> Entry:
+    """A file that had vectors keeps those of its unchanged chunks."""
+    digest, keys = fingerprint(text), known.keys if known else b""
+    if known and known.digest == digest:
+        if known.terms:
             return evolve(known, stamp=stamp)
-        return entry_of(path, text, stamp)
+    elif keys:
+        keys = keys_of(path, text)
+    return entry_of(path, text, stamp, digest, keys)
+
+
+def _readers(view: Workspace) -> Iterator[Callable[[str], str]]:
+    """Renewed now and then, so that a new rule or the kill switch stops a long scan."""
+    while True:
+        yield from [view.reader()] * _FILES_PER_READER
 
 
 def text_of(view: Workspace, path: str) -> str | None:

@@ -1,5 +1,6 @@
 """Cuts a file into chunks, between definitions where it has any."""
 
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 from hashlib import sha256
@@ -35,6 +36,10 @@ class Chunk:
 def fingerprint(text: str) -> int:
     """63 bits, which SQLite and hnswlib can both hold."""
     return int.from_bytes(sha256(text.encode(errors="surrogatepass")).digest()[:8]) >> 1
+
+
+def keys_of(path: str, text: str) -> bytes:
+    return array("Q", (chunk.key for chunk in chunks_of(path, text))).tobytes()
 
 
 def is_notebook(path: str) -> bool:

@@ -1,17 +1,22 @@
-"""The terms of code and of questions. A term is kept only as a 31-bit hash."""
+"""The terms of code and of questions. A term is kept only as a 30-bit hash."""
 
 import re
+import sys
 import threading
+from array import array
 from collections import Counter
-from functools import lru_cache
-from hashlib import blake2b
+from collections.abc import Callable
 from itertools import pairwise
+from operator import add
+from typing import TypeVar
+from zlib import crc32
 
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 _NAME = re.compile(r"\w+(?:-\w+)*")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-zß-ÿ]+|\d+|[^\W_A-Za-z\d]+")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")  # Chinese and Japanese.
+_MARKED_NAME = re.compile(r"(?<=[`.:])\w+|\w+(?=[`(]| defined\b)|(?<=[a-z] )[A-Z][a-z]+\b")
 _LONGEST_NAME = 100
 _FILLER = frozenset(
     re.findall(
@@ -35,6 +40,26 @@ _NO_SUBJECT = frozenset(
         shorter simpler simplify think try type use want way write""",
     )
 )
+_REQUESTS = frozenset(
+    {
+        "add",
+        "allow",
+        "avoid",
+        "change",
+        "defined",
+        "fix",
+        "handle",
+        "improve",
+        "instead",
+        "make",
+        "more",
+    }
+    | {"new", "no", "not", "only", "remove", "support", "update", "use"}
+)
+_REQUEST_WEIGHT, _WHOLE_NAME_WEIGHT, _PAIR_WEIGHT = 0.6, 0.8, 0.45
+_SPACING = bytes(b if b > 127 or re.match(r"[\w-]", chr(b)) else 32 for b in range(256))
+_MOST_REMEMBERED = 1 << 18
+_Key = TypeVar("_Key", str, bytes)
 
 _stemmer = Stemmer("english", 0)
 _stemming = threading.Lock()
@@ -47,11 +72,13 @@ def words(text: str) -> list[str]:
 
 def terms(text: str) -> Counter[int]:
     """How often each term occurs. `parseHeaders` and `parse_header` give the same ones."""
-    found: Counter[int] = Counter()
-    for name, count in Counter(_NAME.findall(text)).items():
-        for term in _terms_of(name):
-            found[term] += count
-    return found
+    return Counter(array("I", packed_terms(text)))
+
+
+def packed_terms(text: str) -> bytes:
+    """Every occurrence of a term, in 32 bits. Only a token never seen before runs Python code."""
+    tokens = text.encode(errors="replace").translate(_SPACING).split()
+    return b"".join(map(_tokens.__getitem__, tokens))
 
 
 def subject_terms(question: str) -> set[int]:
@@ -59,30 +86,80 @@ def subject_terms(question: str) -> set[int]:
     return {*map(_term, {*words(question)} - _FILLER)} - {*map(_term, _NO_SUBJECT)}
 
 
-def asked_terms(question: str) -> set[int]:
-    """Neighbours are joined too, so that "dupe filter" finds `DupeFilter` and dupefilters.py."""
-    joined = (a + b for a, b in pairwise(words(question)) if not {a, b} & _FILLER)
-    return {*terms(question), *map(_term, joined)}
+def asked_terms(question: str) -> dict[int, float]:
+    """With weights. Neighbours are joined too, so that "dupe filter" finds dupefilters.py."""
+    found = words(question)
+    pairs = (a + b for a, b in pairwise(found) if not {a, b} & _FILLER)
+    wholes = ("".join(parts) for parts in map(_parts, _NAME.findall(question)) if len(parts) > 1)
+    return {
+        **dict.fromkeys([*terms(question), *map(_term, pairs)], _PAIR_WEIGHT),
+        **dict.fromkeys(map(_term, wholes), _WHOLE_NAME_WEIGHT),
+        **{_term(w): _REQUEST_WEIGHT if w in _REQUESTS else 1 for w in found if w not in _FILLER},
+    }
 
 
-@lru_cache(maxsize=1 << 15)
-def _parts(name: str) -> tuple[str, ...]:
+def exact_term(name: str) -> int:
+    """Of a name as it is spelt, which no other name shares."""
+    return _hash(f"={name}")
+
+
+def exact_terms(question: str) -> set[int]:
+    """Of the words that are surely names: those in several parts, in code marks, or alone."""
+    names = re.findall(r"\w+", question)
+    sure = [name for name in names if len(names) == 1 or len(_parts(name)) > 1]
+    return {*map(exact_term, [*sure, *_MARKED_NAME.findall(question)])}
+
+
+class _Memo(dict[_Key, bytes]):
+    """A hit costs half of what one in `lru_cache` does."""
+
+    def __init__(self, make: Callable[[_Key], bytes]) -> None:
+        self._make: Callable[[_Key], bytes] = make
+
+    def __missing__(self, key: _Key) -> bytes:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        made = self._make(key)
+        if len(key) <= _LONGEST_NAME:
+            self[key] = made
+        return made
+
+
+@_Memo
+def _tokens(token: bytes) -> bytes:
+    text = token.decode()
+    if token.isdigit() or (token.isalpha() and (token.islower() or token.istitle())):
+        return _words[text[:_LONGEST_NAME].lower()]
+    packed: list[bytes] = []
+    for name in [text] if text.isidentifier() and text.isascii() else _NAME.findall(text):
+        forms = parts = _parts(name)
+        if len(parts) > 1:
+            forms = [*parts, *map(add, parts, parts[1:]), "".join(parts)]
+        packed += {*map(_words.__getitem__, forms)}
+    return b"".join(packed)
+
+
+@_Memo
+def _words(word: str) -> bytes:
+    return b"" if word in _FILLER else _term(word).to_bytes(4, sys.byteorder)
+
+
+def _parts(name: str) -> list[str]:
+    found: list[str] = _PART.findall(name[:_LONGEST_NAME])
+    if name.isascii():
+        return " ".join(found).lower().split()
     parts: list[str] = []
-    for part in _PART.findall(name[:_LONGEST_NAME]):
+    for part in found:
         is_run = len(part) > 2 and _UNSPACED.match(part)
         parts += map("".join, pairwise(part)) if is_run else [part.lower()]
-    return tuple(parts)
+    return parts
 
 
-@lru_cache(maxsize=1 << 15)
-def _terms_of(name: str) -> tuple[int, ...]:
-    parts = _parts(name)
-    forms = {*parts, *map("".join, pairwise(parts)), "".join(parts)}
-    return tuple({_term(form) for form in forms if form and form not in _FILLER})
-
-
-@lru_cache(maxsize=1 << 15)
 def _term(word: str) -> int:
     with _stemming:
-        stem = _stemmer.stemWord(word)
-    return int.from_bytes(blake2b(stem.encode(), digest_size=4).digest()) >> 1
+        return _hash(_stemmer.stemWord(word))
+
+
+def _hash(word: str) -> int:
+    """The two low bits are left for the field."""
+    return crc32(word.encode(errors="replace")) & ~3
