@@ -4,7 +4,7 @@ import math
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -21,6 +21,7 @@ from onyx_kernel import (
     Onyx,
     OnyxError,
     Retriever,
+    TextIndex,
     Tool,
     ToolCall,
     ToolOutput,
@@ -39,10 +40,17 @@ _LONGEST_LINE = 200
 _MOST_SECONDS = 20
 _MOST_SECONDS_A_FILE = 1
 _MOST_REPEATS = 20_000
+_FILES_PER_READER = 500
 _QUOTED = re.compile(r"""(["'`])(.+)\1""")
 _CODE = re.compile(
     r"[(){}\[\]=<>;\\|]|^(async|class|const|def|enum|fn|from|func|function|import|interface|let"
     r"|new|struct|type|var) \S+$| import "
+)
+_NOT_LITERAL = re.compile(
+    r"""\\[AbBdDnrsStwWZ] | \\\w+ | \\.   # an escape
+      | .? (?: [(\[{].*[)\]}] | [?*] )    # groups, classes, counts, and what they may make optional
+      | [^\w -]""",
+    re.DOTALL | re.VERBOSE,
 )
 _NAME = re.compile(r"\b\w+_\w+|\b\w*[a-z][A-Z]\w*")
 
@@ -80,19 +88,20 @@ def _search(onyx: Onyx, call: ToolCall, turn: Turn) -> ToolOutput:
     turn = evolve(turn, workspace=pending_view(onyx, turn))
     # Commas outside braces part several globs.
     is_wanted = glob_matcher(re.split(r",(?![^{]*\})", glob)) if glob not in ("", ".") else None
-    scan = partial(_scan, turn, is_wanted)
+    scan = partial(_scan, onyx, turn, is_wanted)
     if is_regex and query:
-        return _report(onyx, turn, scan(_regex_finder(query)))
+        return _report(onyx, turn, scan(_regex_finder(query), literals(query)))
     quoted = _QUOTED.fullmatch(query := query.strip())
     phrase = (quoted[2] if quoted else query).split("\n")[0].strip().lower()
-    hits = scan(partial(_find_words, [phrase] if phrase else []), in_names=phrase)
+    hits = scan(partial(_find_words, [phrase] if phrase else []), [phrase], in_names=phrase)
     if quoted or " " not in phrase or _CODE.search(query):
         return _report(onyx, turn, hits)
     passages = [
         p for p in _passages(onyx, turn, query) if not is_wanted or is_wanted(p.excerpt.path)
     ]
     if not (hits.first or passages):
-        hits = scan(partial(_find_words, phrase.split()[:_MOST_WORDS]))
+        words = phrase.split()[:_MOST_WORDS]
+        hits = scan(partial(_find_words, words), words)
     return _report(onyx, turn, hits, passages)
 
 
@@ -141,12 +150,24 @@ def _regex_finder(query: str) -> Finder:
     return find
 
 
+def literals(expression: str) -> list[str]:
+    """Texts that every match of the expression holds. In doubt, fewer."""
+    if "|" in expression or "(?" in expression:
+        return []
+    return [text for text in _NOT_LITERAL.split(expression) if text and text.isascii()]
+
+
 def _scan(
-    turn: Turn, is_wanted: Callable[[str], bool] | None, find: Finder, in_names: str | None = None
+    onyx: Onyx,
+    turn: Turn,
+    is_wanted: Callable[[str], bool] | None,
+    find: Finder,
+    needed: Sequence[str],
+    in_names: str | None = None,
 ) -> _Hits:
     hits, deadline = _Hits(), time.monotonic() + _MOST_SECONDS
     counted = 0
-    for path, text in _texts(turn, is_wanted):
+    for path, text in _texts(onyx, turn, is_wanted, needed):
         turn.cancellation.check()
         hits.is_unfinished = time.monotonic() > deadline or counted >= _MOST_COUNTED
         if hits.is_unfinished:
@@ -155,6 +176,8 @@ def _scan(
             hits.first += [_Hit(path, Excerpt(path))] * (counted < MOST_LINES)
             hits.counts[path] += 1
             counted += 1
+        if not text:
+            continue
         safe, lines, seen = without_key_rows(text).replace("\r\n", "\n"), list[str](), None
         for number, column in find(safe):
             if counted < MOST_LINES:
@@ -171,17 +194,27 @@ def _scan(
     return hits
 
 
-def _texts(turn: Turn, is_wanted: Callable[[str], bool] | None) -> Iterator[tuple[str, str]]:
-    if not is_wanted:
-        yield from turn.workspace.texts()
-        return
+def _texts(
+    onyx: Onyx, turn: Turn, is_wanted: Callable[[str], bool] | None, needed: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """The text is empty if the file is unchanged since the index saw it lack something `needed`."""
+    count, read = 0, turn.workspace.reader()
+    lacking: Mapping[str, str] = {}
     is_empty = True
-    for path in filter(is_wanted, turn.workspace.files()):
+    for path, _, stamp in turn.workspace.stamps():
+        if path.endswith("/") or (is_wanted and not is_wanted(path)):
+            continue
         is_empty, text = False, ""
-        with suppress(OnyxError):
-            text = turn.workspace.read(path)
+        if not stamp or lacking.get(path) != stamp:
+            with suppress(OnyxError):
+                text = read(path)
+            if (count := count + 1) % _FILES_PER_READER == 0:
+                read = turn.workspace.reader()
+            # A small project is read sooner than its index is loaded.
+            if count == _FILES_PER_READER and (index := onyx.find(TextIndex)):
+                lacking = index.without(needed)
         yield path, text
-    if is_empty:
+    if is_wanted and is_empty:
         raise OnyxError("No matches: no file fits that glob.")
 
 

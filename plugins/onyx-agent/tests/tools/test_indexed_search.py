@@ -1,0 +1,65 @@
+import os
+import random
+import re
+
+import pytest
+
+from onyx_agent._tools import search
+from onyx_kernel import ToolCall
+from onyx_kernel._workspace import view
+
+
+@pytest.fixture
+def call(scratch):
+    def run(name, **arguments):
+        onyx = scratch.open()
+        return onyx.call_tool(ToolCall(name, arguments), onyx.new_turn())
+
+    return run
+
+
+@pytest.fixture
+def indexed(scratch, monkeypatch):
+    monkeypatch.setattr(view, "_COARSEST_CLOCK_TICK", 0)
+    monkeypatch.setattr(search, "_FILES_PER_READER", 2)
+    scratch.installed = [*scratch.installed, "onyx-rag"]
+    scratch.write({f"src/f{n}.py": f"def job_{n}():\n    return {n}\n" for n in range(30)})
+    scratch.write({"src/z.py": "fetchVoucher = 1\n", "src/z.lock": "pinned_voucher\n"})
+    assert scratch.run("search", "job").exit_code == 0
+
+
+@pytest.mark.parametrize(("query", "regex"), [("OUCHER", False), (r"\w+oucher\b", True)])
+def test_files_that_the_index_rules_out_are_not_read(indexed, call, monkeypatch, query, regex):
+    read, real = [], view.Workspace._bytes
+    monkeypatch.setattr(view.Workspace, "_bytes", lambda s, n: read.append(n) or real(s, n))
+    text = call("search", query=query, regex=regex).text
+    assert text == "src/z.lock:1: pinned_voucher\nsrc/z.py:1: fetchVoucher = 1"
+    assert len(read) < 8
+
+
+def test_no_change_since_the_index_is_missed_and_no_hidden_file_shown(indexed, scratch, call):
+    path = scratch.root / "src/f9.py"
+    before = path.stat()
+    path.write_text(path.read_text().replace("return", "oucher"))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    scratch.write({"src/new.py": "voucher", ".onyxnoai": "z.*"})
+    assert call("search", query="oucher").text == "src/f9.py:2: oucher 9\nsrc/new.py:1: voucher"
+
+
+def test_every_match_of_an_expression_holds_its_literals():
+    assert search.literals(r"\bdef parse_\w+\(") == ["def parse_"]
+    pieces = [*"aab.?*+^$|()[]", "ab", "{0,2}", r"\b", r"\x61", r"\(", r"\)", r"\]", "[)a]", "\\\\"]
+    chance, checked = random.Random(1), 0
+    texts = ["".join(chance.choices("ab()]\\", k=chance.randrange(9))) for _ in range(60)]
+    for _ in range(4000):
+        expression = "".join(chance.choices(pieces, k=chance.randrange(1, 7)))
+        if "[[" in expression or "||" in expression:  # `re` warns of these.
+            continue
+        try:
+            matches = filter(None, map(re.compile(expression).search, texts))
+        except re.error:
+            continue
+        for match in matches:
+            assert all(text in match[0] for text in search.literals(expression)), expression
+            checked += 1
+    assert checked > 1000
