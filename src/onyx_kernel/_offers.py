@@ -114,7 +114,7 @@ def _unique(
         for other in (plugin for plugin in plugins if plugin != chosen):
             onyx._warn_once(
                 f"The plugins {chosen} and {other} both supply the {what}"
-                f" {getattr(key, '__name__', key)}. That of {chosen} is used."
+                f" {getattr(key, '__name__', key)}. Using the one from {chosen}."
             )
     return unique
 

@@ -81,7 +81,7 @@ def _check_names(names: Collection[str], installed: list[Plugin]) -> None:
         if _short(name) != _short(KERNEL) and not any(p._is_among([name]) for p in installed):
             near = difflib.get_close_matches(_short(name), known, 1)
             advice = f"Did you mean {known[near[0]]}?" if near else "`onyx plugins` lists them."
-            raise OnyxError(f"`installed` names {name}, which is no installed plugin. {advice}")
+            raise OnyxError(f"`installed` names {name}, which is not an installed plugin. {advice}")
 
 
 def _import(point: EntryPoint, requirements: list[str]) -> object:

@@ -22,7 +22,7 @@ def encode(text: str, old: bytes, name: str) -> bytes:
     before = old.decode(encoding, errors="replace")
     if before.encode(encoding, errors="replace") != old:
         raise OnyxError(
-            f"{name} is not wholly valid {encoding}, so an edit would damage other lines."
+            f"{name} is not entirely valid {encoding}, so an edit would damage other lines."
             " Save it as UTF-8 first."
         )
     text = text.removeprefix(_MARK)
@@ -31,7 +31,7 @@ def encode(text: str, old: bytes, name: str) -> bytes:
     except UnicodeEncodeError as error:
         character = error.object[error.start]
         line = error.object.count("\n", 0, error.start) + 1
-        advice = "" if encoding.startswith("utf") else " Do without it, or save the file as UTF-8."
+        advice = "" if encoding.startswith("utf") else " Leave it out, or save the file as UTF-8."
         raise OnyxError(
             f"{name} is in the encoding {encoding}, which cannot hold {character!r}"
             f" (U+{ord(character):04X}, line {line}).{advice}"

@@ -248,7 +248,7 @@ class Hub:
                 response.close()
                 raise OnyxError(f"{said} It may have expired: replace it, or remove it.")
             self._token_is_bad = True
-            self._turn.host.notify(f"{said} Onyx goes on without it.")
+            self._turn.host.notify(f"{said} Onyx continues without it.")
         with closing(response):
             self._has_answered = True
             self._check(response, name)
@@ -311,7 +311,9 @@ class Hub:
             with suppress(OSError):
                 token = decode(Path(source).read_bytes(), source).strip()
         if token and not re.fullmatch(r"[!-~]+", token):
-            raise OnyxError(f"{source} holds characters that no token has. Copy it again.")
+            raise OnyxError(
+                f"{source} has characters that are not valid in a token. Copy it again."
+            )
         return token, source
 
 

@@ -121,7 +121,7 @@ def test_an_expired_token_is_named_and_a_public_file_still_comes(scratch, hub, d
     assert (caught.type, hub.requests[0][2]) == (OnyxError, "Bearer made-up")
     hub.fault = lambda handler: handler.headers["Authorization"] and expired
     assert download() == CONTENT
-    assert sum("goes on without it" in notice for notice in scratch.host.notices) == 1
+    assert sum("continues without it" in notice for notice in scratch.host.notices) == 1
 
 
 def test_all_files_come_from_one_commit(hub, download):

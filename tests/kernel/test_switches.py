@@ -83,7 +83,7 @@ def test_a_child_is_stopped_when_it_may_no_longer_have_the_network(scratch, onyx
     configure("user", {OFFLINE.key: True})
     assert child.stdout.read() == b""
     assert child.wait() < 0
-    assert scratch.host.notices == ["Stopped sleep: it may no longer have the network."]
+    assert scratch.host.notices == ["Stopped sleep: it is no longer allowed network access."]
 
 
 @pytest.mark.parametrize(

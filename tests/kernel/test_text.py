@@ -63,7 +63,7 @@ def test_a_file_is_read_as_text_and_written_back_in_its_own_encoding(
     ("data", "cause"),
     [
         (b"size = 10  # gr\xf6\xdfe\n", r"cp1252, which cannot hold '名' \(U\+540D, line 2\)"),
-        (("größe 日本" * 20).encode()[:-1], "not wholly valid utf-8"),
+        (("größe 日本" * 20).encode()[:-1], "not entirely valid utf-8"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "binary"),
     ],
 )

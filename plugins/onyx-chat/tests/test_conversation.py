@@ -150,7 +150,7 @@ def test_turns_that_were_dropped_come_back_until_a_new_one_begins(talk):
     conversation.restore_turns()
     assert [question for _, question in conversation.turns()] == ["A", "B"]
     conversation.ask("D")
-    with pytest.raises(OnyxError, match="gone on"):
+    with pytest.raises(OnyxError, match="has continued"):
         conversation.restore_turns()
 
 

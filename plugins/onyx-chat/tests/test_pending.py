@@ -183,7 +183,7 @@ def test_the_history_is_bounded(pending):
         pending.stage(f"{number}.txt", "x\n", base=None)
         pending.keep(f"{number}.txt")
     assert pending.undo("1.txt") == ["1.txt"]
-    with pytest.raises(OnyxError, match="no Keep"):
+    with pytest.raises(OnyxError, match="nothing to undo"):
         pending.undo("0.txt")
 
 

@@ -469,7 +469,7 @@ def test_a_protected_file_is_flagged(scratch, stage, path):
 
 def test_a_light_models_whole_file_is_flagged_for_review(scratch, stage):
     stage(block("src/calc.py", FIXED), Origin(light=True))
-    assert "light model" in scratch.host.notices[0]
+    assert "small model" in scratch.host.notices[0]
 
 
 def test_too_many_blocks_are_refused(stage):

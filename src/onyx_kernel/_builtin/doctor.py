@@ -95,7 +95,7 @@ def _workspace(onyx: Onyx, is_off: bool) -> Iterator[Check]:
     trust = "trusted" if onyx.workspace.trust.granted else "not trusted"
     yield Check("workspace", "ok", f"{onyx.workspace.root}, {trust}")
     if not onyx.workspace.is_project:
-        text = "This folder is no project, so nothing in it is gathered unless you name it."
+        text = "This folder is not a project, so only the files that you name are sent."
         yield Check("workspace", "warning", text, "Start Onyx in a project's folder.")
 
 
@@ -120,6 +120,6 @@ def _keyring(onyx: Onyx) -> Iterator[Check]:
         yield Check(
             "keyring",
             "warning",
-            "None answers, so tokens are kept unencrypted, in a file that only you can read.",
+            "No keyring responds, so tokens are stored unencrypted, in a file only you can read.",
             "Start and unlock one, such as GNOME Keyring or KWallet.",
         )

@@ -52,14 +52,14 @@ _plugin_names = click.argument(
 
 @plugins.command("install")
 @_plugin_names
-@click.option("-e", "--editable", is_flag=True, help="Use a folder in place, to develop it.")
-@click.option("--reinstall", is_flag=True, help="Install it afresh, even if it is there.")
+@click.option("-e", "--editable", is_flag=True, help="Install a folder in editable mode.")
+@click.option("--reinstall", is_flag=True, help="Install it again, even if it is installed.")
 @click.pass_obj
 def install_plugins(onyx: Onyx, names: tuple[str, ...], editable: bool, reinstall: bool) -> None:
-    """Install plugins, with all that they need.
+    """Install plugins and their dependencies.
 
-    NAME is one of Onyx's own, such as onyx-agent, which comes from where Onyx was installed from.
-    Or it is the path of a plugin's folder or wheel.
+    NAME is the path of a plugin's folder or wheel, or one of Onyx's own, such as onyx-agent.
+    Those come from the same source as Onyx itself.
     """
     from onyx_kernel._builtin.packages import install
 
@@ -80,7 +80,7 @@ def uninstall_plugins(onyx: Onyx, names: tuple[str, ...]) -> None:
 @click.argument("name")
 @click.pass_obj
 def new_plugin(onyx: Onyx, name: str) -> None:
-    """Write a working plugin, with a test, in the new folder NAME."""
+    """Create a working plugin, with a test, in the new folder NAME."""
     from onyx_kernel._builtin.scaffold import create
 
     folder = create(onyx.folder, name)
@@ -108,7 +108,7 @@ def doctor(onyx: Onyx | OnyxError, as_json: bool) -> None:
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
 @click.pass_obj
 def shell_completion(onyx: Onyx, shell: str) -> None:
-    """Print the script that lets a shell complete Onyx's commands."""
+    """Print a tab-completion script for your shell."""
     from click.shell_completion import get_completion_class
 
     completer = get_completion_class(shell)

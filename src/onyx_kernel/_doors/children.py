@@ -155,7 +155,7 @@ def _sandboxed(onyx: Onyx, launch: Launch, limits: list[Confinement]) -> Approva
         obstacle = str(error)
     if confinement.required:
         onyx.emit(blocked(launch))
-        raise Refused(f"{launch.argv[0]} may only run confined, and cannot be. {obstacle}")
+        raise Refused(f"{launch.argv[0]} needs a sandbox, and there is none. {obstacle}")
     return Approval(launch, launch)
 
 
@@ -205,7 +205,7 @@ class Children:
                         continue
                     onyx.emit(blocked(launch))
                     onyx.host.notify(
-                        f"Stopped {launch.argv[0]}: it may no longer have the network."
+                        f"Stopped {launch.argv[0]}: it is no longer allowed network access."
                     )
                     _kill_group(child)
                     child.wait()

@@ -158,7 +158,7 @@ def _watch(onyx: Onyx, launch: Launch, link: Link) -> None:
     def check() -> None:
         if children.must_be_offline(onyx, launch):
             onyx.emit(children.blocked(launch))
-            raise Refused(f"The {launch.purpose} may no longer have the network.")
+            raise Refused(f"The {launch.purpose} is no longer allowed network access.")
 
     onyx._watchdog.watch(check, link.close, lambda: link.log.closed)
 

@@ -65,7 +65,7 @@ def _compile(text: str, *, strict: bool) -> _Rules:
     for number, line in enumerate(map(str.lstrip, text.splitlines()), 1):
         if strict and not line.startswith("#") and _MISTAKE.search(line):
             raise ValueError(
-                f"line {number}, {line[:80]}, would not match as it seems to. Part folders with /,"
+                f"line {number}, {line[:80]}, would match nothing. Separate folders with /,"
                 " leave out a leading ./, and give a comment a line of its own."
             )
         if not line.startswith("#") and line.split("/").count("**") > _MOST_DOUBLE_STARS:

@@ -138,8 +138,8 @@ class Project:
         earlier = _read(self._by_path)
         if not record.roots and earlier and earlier.roots[-1] == str(self.root):
             self._notify(
-                f"Onyx knew another folder at {self.root}, so this one starts afresh. What was"
-                f" stored stays in {self._by_path}, and follows that folder if it was moved."
+                f"Onyx knew another folder at {self.root}, so this one starts with no history."
+                f" The earlier data stays in {self._by_path}, and follows that folder if it moved."
             )
         elif record.roots and not _read(folder) and _predates(folder / _TRUST, self.root):
             (folder / _TRUST).unlink()

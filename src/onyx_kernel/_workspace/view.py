@@ -353,7 +353,7 @@ class Workspace:
         try:
             real = Path(os.path.realpath(self.root / path))
         except ValueError:
-            raise Refused(f"{str(path)!r} has a character that no path can hold.") from None
+            raise Refused(f"{str(path)!r} has a character that is not valid in a path.") from None
         # At a loop of links `realpath` gives up, and leaves the links after it unresolved.
         if Path(os.path.realpath(real)) != real:
             raise Refused(f"{path} leads through a loop of links.")

@@ -238,7 +238,7 @@ def test_check_names_the_rule_and_its_file(scratch, check, rules):
     rules(allow=["Bash(git log:*)"])
     said = "allow\nShell(git log:*) in .onyx/permissions.json allows it.\n"
     assert check("Shell(git log -3)") == said
-    assert check("Write(a.py)") == "ask\nThe change waits for your Keep.\n"
+    assert check("Write(a.py)") == "ask\nThe change waits for your review.\n"
     assert scratch.run("permissions", "check", "git log").exit_code == 2
 
 

@@ -217,7 +217,7 @@ def test_changes_that_wait_for_keep_go_on_waiting(scratch, onyx, sh, worktree, a
     waiting.stage("c.txt", "c\nd\ne\n", base="c\nd\n")
     assert "+e" in scratch.run("worktree", "diff").stdout
     assert applied() == ["M  c.txt"]
-    assert "waiting for your Keep: c.txt" in applied.said
+    assert "waiting for your review: c.txt" in applied.said
     scratch.run("changes", "keep")
     assert sh("cat c.txt") == "c\nd\ne"
 

@@ -20,8 +20,8 @@ from onyx_kernel import (
 
 MODES: Mapping[str, str] = {
     "plan": "Plan mode: reads and proposes, but changes nothing.",
-    "ask": "Ask mode: asks before new files and commands. Edits wait for your Keep.",
-    "edit": "Edit mode: creates files without asking. Edits wait for your Keep.",
+    "ask": "Ask mode: asks before new files and commands. Edits wait for your review.",
+    "edit": "Edit mode: creates files without asking. Edits wait for your review.",
     "auto": "Auto mode: works unattended, in a worktree, until you `/worktree apply`.",
 }
 """What each mode lets the agent do, by its name."""

@@ -148,7 +148,7 @@ def test_a_keep_comes_back_byte_for_byte_and_leaves_no_folder(scratch, sh, turn,
     assert sh("cat pkg/sub/new.py") == "x = 1"
     onyx_run("rewind")
     assert files() == before
-    assert "no Keep to undo" in scratch.run("undo").stderr
+    assert "nothing to undo" in scratch.run("undo").stderr
 
 
 def test_redo_reverses_whichever_of_undo_and_rewind_came_last(sh, turn, onyx_run):

@@ -93,7 +93,7 @@ def test_a_folder_that_is_no_project_gives_no_automatic_context(scratch, sent, m
     scratch.write({"AGENTS.md": "Rule.", ".claude/skills/a/SKILL.md": "Skill."})
     monkeypatch.setenv("HOME", str(scratch.root))
     assert sent(wholeCodebaseMode=True).prompt.context == []
-    assert "no project" in scratch.run("primer").stderr
+    assert "not a project" in scratch.run("primer").stderr
     assert not list(scratch.home.rglob("primer.json"))
 
 

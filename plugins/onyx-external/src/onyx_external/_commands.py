@@ -19,7 +19,7 @@ def external() -> None:
 @external.command()
 @click.pass_obj
 def check(onyx: Onyx) -> None:
-    """Ask the server what it is, and show the model that would answer."""
+    """Test the connection, and show the server and model in use."""
     address = _configured(onyx)
     profile = onyx.get(Servers).open(onyx.new_turn()).profile
     assumed = "" if profile.window_known else " (assumed)"
@@ -45,7 +45,7 @@ def key(onyx: Onyx, forget: bool) -> None:
         onyx.host.show(f"{outcome} key for {address.origin}.")
         return
     store_key(onyx, address, _entered(onyx, address).strip())
-    onyx.host.show(f"Stored the key for {address.origin}. No other server is sent it.")
+    onyx.host.show(f"Stored the key for {address.origin}. It is sent to no other server.")
 
 
 def _configured(onyx: Onyx) -> Address:

@@ -91,7 +91,7 @@ def unreachable(error: Exception) -> Fault:
             "If it is your own, set SSL_CERT_FILE to a PEM file of it, or of its authority.",
         )
     if "[SSL" in str(error):
-        return Fault("could not be reached over TLS", str(error), "It may want http://.")
+        return Fault("could not be reached over TLS", str(error), "Try http:// instead.")
     return Fault("could not be reached", str(error), f"Start it, or check {URL.key}.")
 
 

@@ -17,7 +17,7 @@ _LONGEST_ADDRESS = 254
 def activation_code(typed: str) -> str:
     code = _squeezed(typed).upper().translate(_LOOK_ALIKES)
     if stray := next((character for character in code if character not in CROCKFORD), None):
-        raise OnyxError(f"An activation code never holds {stray!r}. Compare it with your email.")
+        raise OnyxError(f"An activation code never contains {stray!r}. Compare it with your email.")
     if len(code) != CODE_LENGTH:
         raise OnyxError(f"An activation code has {CODE_LENGTH} characters, not {len(code)}.")
     return code

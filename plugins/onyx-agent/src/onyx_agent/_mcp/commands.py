@@ -22,7 +22,7 @@ _project = click.option("--project", is_flag=True, help="Write the project's .on
 @click.group(invoke_without_command=True)
 @click.pass_context
 def mcp(context: click.Context) -> None:
-    """Give the agent tools from MCP servers."""
+    """Add and manage MCP servers."""
     if context.invoked_subcommand is None:
         context.invoke(list_servers)
 
@@ -31,7 +31,7 @@ def mcp(context: click.Context) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.pass_obj
 def list_servers(onyx: Onyx, as_json: bool) -> None:
-    """List the servers and their states. It starts none."""
+    """List the servers and their states, without starting them."""
     statuses = onyx.get(Servers).statuses()
     if as_json:
         onyx.host.show(json.dumps([asdict(status) for status in statuses]), "json")
@@ -49,7 +49,9 @@ def list_servers(onyx: Onyx, as_json: bool) -> None:
 @click.argument("name", required=False)
 @click.argument("command", nargs=-1)
 @click.option("--transport", type=click.Choice(["stdio", "http", "sse"], case_sensitive=False))
-@click.option("-e", "--env", multiple=True, metavar="NAME=VALUE", help="Set a variable for it.")
+@click.option(
+    "-e", "--env", multiple=True, metavar="NAME=VALUE", help="Set an environment variable."
+)
 @click.option("-H", "--header", multiple=True, metavar="'NAME: VALUE'", help="Send a header.")
 @_project
 @click.pass_obj
@@ -99,7 +101,7 @@ def add(
 @_project
 @click.pass_obj
 def import_servers(onyx: Onyx, file: Path, project: bool) -> None:
-    """Copy the servers in another program's file. A name that is taken keeps its server."""
+    """Import the servers in another program's file. Existing names are skipped."""
     onyx.get(Servers).import_file(onyx.folder / file.expanduser(), project=project)
 
 
@@ -112,7 +114,7 @@ def remove(onyx: Onyx, name: str) -> None:
     source = next(s.source for s in onyx.get(Servers).statuses() if s.name == server.name)
     if Path(source) not in (sources.own_file(onyx), sources.own_file(onyx, project=True)):
         raise OnyxError(
-            f"{server.name} comes from {source}, which is not Onyx's to change."
+            f"{server.name} comes from {source}, which Onyx does not edit."
             f" Remove it there, or run `onyx mcp stop {server.name}`."
         )
     with sources.editing(onyx, Path(source)) as entries:
@@ -128,7 +130,7 @@ def remove(onyx: Onyx, name: str) -> None:
 @_name
 @click.pass_obj
 def restart(onyx: Onyx, name: str) -> None:
-    """Start a server afresh, and list its tools again."""
+    """Restart a server, and reload its tools."""
     _restart(onyx, name, log_in=False)
 
 
@@ -148,7 +150,7 @@ def stop(onyx: Onyx, name: str) -> None:
 @click.option("-n", "count", type=click.IntRange(1), default=100, help="How many lines.")
 @click.pass_obj
 def logs(onyx: Onyx, name: str, count: int) -> None:
-    """Print what a server last wrote."""
+    """Print a server's recent log."""
     lines = onyx.get(Servers).named(name)[0].log.tail(count)
     onyx.host.show("\n".join(lines) or f"{name} has not run in this project.")
 

@@ -66,7 +66,7 @@ class Server:
             elif preset.needs_network and launcher.is_offline(
                 self._onyx, launcher.launch_of(server)
             ):
-                raise Refused("The air gap blocks it: it is of no use without the network.")
+                raise Refused("The air gap blocks it, since it needs the network.")
             if server.url:
                 for answer in self._onyx.collect("on_egress", egress=_endpoint(server.url)):
                     if isinstance(answer, Verdict) and answer.decision == "deny":

@@ -28,7 +28,7 @@ async def web_transport(
     headers = httpx2.Headers({"User-Agent": "onyx", "Accept-Encoding": "identity"})
     for name, value in server.headers.items():
         if not (name + value).isascii() or not (name + value).isprintable():
-            raise OnyxError(f"Its header {name} has a character that no header can hold.")
+            raise OnyxError(f"Its header {name} has a character that is not valid in a header.")
         headers[name] = value
     auth = None if "Authorization" in headers else oauth_for(onyx, server, new_client, open_url)
     client = new_client(headers=headers, auth=auth)

@@ -11,7 +11,7 @@ from onyx_kernel import Onyx
 @click.group(invoke_without_command=True)
 @click.pass_context
 def memory(context: click.Context) -> None:
-    """Print the notes that the agent has saved about this project."""
+    """Show the agent's saved notes about this project."""
     if context.invoked_subcommand is None:
         saved, host = Memory(context.obj), context.obj.host
         if notes := saved.notes():
@@ -25,7 +25,7 @@ def memory(context: click.Context) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 @click.pass_obj
 def list_(onyx: Onyx, as_json: bool) -> None:
-    """Print the index."""
+    """List the notes."""
     if as_json:
         rows = [{"name": note.name, "summary": note.summary} for note in Memory(onyx).notes()]
         onyx.host.show(json.dumps(rows), "json")

@@ -5,7 +5,7 @@ from onyx_kernel import Setting
 MODE = Setting(
     "onyxcode.agent.mode",
     "ask",
-    "How much the agent may do unasked, until a session chooses otherwise. editAuto means edit.",
+    "The default mode: what the agent may do without asking. editAuto is the same as edit.",
     choices=("plan", "ask", "edit", "editAuto", "auto"),
 )
 ALL = (MODE,)

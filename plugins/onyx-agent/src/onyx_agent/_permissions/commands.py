@@ -12,7 +12,7 @@ from onyx_kernel import Effect, Onyx, OnyxError, Refused, Tool, ToolCall
 @click.group(invoke_without_command=True)
 @click.pass_context
 def permissions(context: click.Context) -> None:
-    """Show the rules for the model's tools. Without a rules file, create a starter."""
+    """Show the permission rules. If there is no rules file, create one."""
     from onyx_agent._permissions import files
 
     if context.invoked_subcommand:
@@ -26,7 +26,7 @@ def permissions(context: click.Context) -> None:
     rows = [f"{name:<5}  {rule}  ({rule.file})" for name, rules in lists.items() for rule in rules]
     onyx.host.show("\n".join([str(path), *rows]))
     if book.ignored:
-        onyx.host.notify(f"These mean nothing to Onyx: {', '.join(book.ignored)}.")
+        onyx.host.notify(f"Onyx does not recognise these rules: {', '.join(book.ignored)}.")
     if book.problems:
         raise OnyxError("\n".join(book.problems))
     if book.allow and not onyx.workspace.trust.granted:
@@ -61,7 +61,7 @@ def schema(onyx: Onyx) -> None:
 @click.argument("state", type=click.Choice(["on", "off"], case_sensitive=False), required=False)
 @click.pass_obj
 def bypass(onyx: Onyx, state: str | None) -> None:
-    """Stop or resume asking for approval in this chat. Denials still apply."""
+    """Turn approval prompts off or on for this chat. Deny rules still apply."""
     from onyx_agent._permissions.files import read_rules
 
     chat = onyx.find(Chat)
@@ -71,8 +71,8 @@ def bypass(onyx: Onyx, state: str | None) -> None:
     if not chat:
         raise click.UsageError("/bypass works only in a chat. Start one with `onyx chat`.")
     chat.bypass = wanted
-    bypassed = "Approvals are bypassed in this chat. Denials still apply."
-    onyx.host.show(bypassed if wanted else "Approvals are asked for again.")
+    bypassed = "Approvals are bypassed in this chat. Deny rules still apply."
+    onyx.host.show(bypassed if wanted else "Approval prompts are on again.")
 
 
 def _call_described_by(text: str) -> tuple[ToolCall, Tool]:

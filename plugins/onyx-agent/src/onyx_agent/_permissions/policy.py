@@ -31,9 +31,9 @@ from onyx_kernel import (
 Matcher = Callable[[Rule], bool]
 
 PLAN_IS_READ_ONLY = Verdict("deny", "Plan mode is read-only. Describe the step instead.")
-STAGED = Verdict("allow", "The change waits for your Keep.")
+STAGED = Verdict("allow", "The change waits for your review.")
 _BYPASSED = Verdict("allow", "Approvals are bypassed for this session.")
-_UNATTENDED = Verdict("allow", "Auto mode works unasked in its worktree.")
+_UNATTENDED = Verdict("allow", "Auto mode needs no approval in its worktree.")
 
 
 def strictest(verdicts: Iterable[Verdict]) -> Verdict:
@@ -97,7 +97,7 @@ class Policy:
         if self.mode is not Mode.AUTO and self.turn.workspace.is_file(path):
             return STAGED
         if self.mode is not Mode.ASK:
-            return Verdict("allow", f"{self.mode.name.title()} mode creates files unasked.")
+            return Verdict("allow", f"{self.mode.name.title()} mode creates files without asking.")
         return self.setting(settings.FILE_WRITE) or self.question(f"creating {path}")
 
     def mcp(self, names: Sequence[str]) -> Verdict:

@@ -17,7 +17,7 @@ TIMEOUT = Setting(
 UNCONFINED_AUTO = Setting(
     "onyxcode.agent.shell.allowUnconfinedAuto",
     False,
-    "Where there is no sandbox, let Auto mode run commands with all of your rights.",
+    "Where there is no sandbox, let Auto mode run commands with your full permissions.",
 )
 
 ALL: tuple[Setting[Any], ...] = (TIMEOUT, UNCONFINED_AUTO)

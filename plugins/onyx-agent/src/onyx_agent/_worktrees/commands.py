@@ -14,9 +14,9 @@ _id = click.argument("id", required=False)
 @click.group("worktree", invoke_without_command=True)
 @click.pass_context
 def group(context: click.Context) -> None:
-    """Review, apply or discard what an agent did in a worktree.
+    """Review, apply or discard the agent's work in a worktree.
 
-    ID may be cut short, or left out when there is only one worktree.
+    A prefix of ID is enough. With only one worktree, you can omit it.
     """
     if context.invoked_subcommand is None:
         context.invoke(list_)
@@ -64,12 +64,14 @@ def diff(onyx: Onyx, id: str | None) -> None:
     for caution in review.cautions(changes, hidden, worktree.checkout):
         onyx.host.notify(caution)
     if work.left_behind:
-        onyx.host.notify(f"Apply will not carry over: {review.some_of(work.left_behind)}.")
+        onyx.host.notify(f"Apply will skip: {review.some_of(work.left_behind)}.")
 
 
 @group.command()
 @_id
-@click.option("--here", is_flag=True, help="Even if your checkout is now on another branch.")
+@click.option(
+    "--here", is_flag=True, help="Apply it even if your checkout is now on another branch."
+)
 @click.pass_obj
 def apply(onyx: Onyx, id: str | None, here: bool) -> None:
     """Stage the work in your checkout, and remove the worktree."""

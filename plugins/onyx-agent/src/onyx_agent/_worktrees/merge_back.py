@@ -55,7 +55,7 @@ def apply(onyx: Onyx, worktree: Worktree, host: Host, *, any_branch: bool = Fals
         done = "Staged in your checkout, for you to commit." if changes else "Nothing to stage."
         host.notify("\n".join([done, *cautions]))
         if left := [*work.left_behind, *_hand_over_pending(onyx, view, host)]:
-            host.notify(f"Not carried over: {some_of(left)}.")
+            host.notify(f"Not applied: {some_of(left)}.")
             if not host.confirm("Delete the worktree, and these with it?"):
                 host.notify(f"Kept {worktree.path} until `onyx worktree discard {worktree.id}`.")
                 return
@@ -83,7 +83,7 @@ def _hand_over_pending(onyx: Onyx, view: Workspace, host: Host) -> list[str]:
         else:
             moved.append(change.path)
     if moved:
-        host.notify(f"Still waiting for your Keep: {some_of(moved)}. See `onyx changes`.")
+        host.notify(f"Still waiting for your review: {some_of(moved)}. See `onyx changes`.")
     return stuck
 
 
@@ -150,7 +150,7 @@ def _obstacles(git: Repository, changes: list[Entry]) -> Iterator[tuple[Collecti
     deleted = {name for name, letter in letters.items() if letter == "D"}
     yield (
         [entry.paths[0] for entry in changes if entry.is_repository],
-        f"Onyx cannot carry a submodule or a nested repository: {{}}. {_BY_GIT}",
+        f"Onyx cannot apply a submodule or a nested repository: {{}}. {_BY_GIT}",
     )
     yield (
         [name for name in letters if name.partition("/")[0].lower() == FOLDER],
@@ -173,7 +173,7 @@ def _obstacles(git: Repository, changes: list[Entry]) -> Iterator[tuple[Collecti
     )
     yield (
         [name for name in letters if not _can_be_replaced(root / name)],
-        "You have no right to write to the folder of {}.",
+        "You lack permission to write to the folder of {}.",
     )
 
 

@@ -98,7 +98,7 @@ class Worktrees:
             if self._partial(worktree).exists():
                 raise OnyxError(
                     f"Onyx was stopped while it made or removed worktree {worktree.id}, so files"
-                    f" are missing from it. `onyx worktree discard {worktree.id}` clears it away."
+                    f" are missing from it. `onyx worktree discard {worktree.id}` removes it."
                 )
             yield worktree
 

@@ -15,13 +15,13 @@ For those, use a firewall."""
 
 @click.group()
 def airgap() -> None:
-    """Keep everything on this machine."""
+    """Block all network access, and verify that."""
 
 
 @airgap.command()
 @click.pass_obj
 def on(onyx: Onyx) -> None:
-    """Turn the air gap on, also in an Onyx that is running."""
+    """Turn the air gap on. It applies to any running Onyx too."""
     _switch(onyx, True)
 
 
@@ -35,22 +35,22 @@ def off(onyx: Onyx) -> None:
 @airgap.command()
 @click.pass_obj
 def status(onyx: Onyx) -> None:
-    """Say whether the air gap is on, and what passes."""
+    """Show whether the air gap is on, and which hosts are allowed."""
     if not onyx.settings[AIR_GAP]:
         onyx.host.show("The air gap is off. Turn it on with `onyx airgap on`.")
         return
     onyx.host.show(f"The air gap is on, set in {onyx.settings.origin(AIR_GAP)}.")
     if allowed := onyx.settings[ALLOWED_HOSTS]:
-        onyx.host.show(f"Loopback passes, and so do: {', '.join(allowed)}.")
+        onyx.host.show(f"Loopback is allowed, and so are: {', '.join(allowed)}.")
     else:
-        onyx.host.show(f"Only loopback passes. To add a host, list it in {ALLOWED_HOSTS.key}.")
+        onyx.host.show(f"Only loopback is allowed. To add a host, list it in {ALLOWED_HOSTS.key}.")
     onyx.host.show(_children(onyx))
 
 
 @airgap.command()
 @click.pass_obj
 def verify(onyx: Onyx) -> None:
-    """Prove each layer here. Nothing is sent off this machine."""
+    """Test each layer of the air gap. Nothing leaves this machine."""
     from onyx_airgap._gap.probes import findings
 
     if not onyx.settings[AIR_GAP]:
@@ -66,9 +66,9 @@ def verify(onyx: Onyx) -> None:
     if not onyx.settings[AIR_GAP]:
         raise OnyxError("The air gap is off. Turn it on with `onyx airgap on`.")
     if allowed := onyx.settings[ALLOWED_HOSTS]:
-        onyx.host.show(f"You let these hosts through: {', '.join(allowed)}.")
+        onyx.host.show(f"You have allowed these hosts: {', '.join(allowed)}.")
     if failed:
-        raise OnyxError("The air gap is not whole: see the lines marked FAILED.")
+        raise OnyxError("The air gap is incomplete: see the lines marked FAILED.")
 
 
 def _switch(onyx: Onyx, wanted: bool) -> None:
@@ -87,6 +87,6 @@ def _children(onyx: Onyx) -> str:
     except OnyxError as error:
         return (
             "There is no sandbox, so shell commands and MCP servers are refused, and Onyx's own"
-            f" engine and git run unconfined. {error}"
+            f" engine and git run without one. {error}"
         )
     return "Child processes get no network."

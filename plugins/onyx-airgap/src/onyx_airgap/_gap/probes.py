@@ -59,7 +59,7 @@ class _Probes:
         self._onyx.check_connection(Connection(_HERE, self._port, _PURPOSE))
         self._connect(_HERE)
         if not self._heard(_SECONDS):
-            raise OnyxError("The check's own listener hears nothing, so it can prove nothing.")
+            raise OnyxError("The test's own listener is unreachable, so nothing was proved.")
 
     def door_to_address(self) -> str | None:
         return self._ask_the_door(_ELSEWHERE)
@@ -69,7 +69,7 @@ class _Probes:
 
     def direct(self) -> str | None:
         failure = _unless_blocked(lambda: self._connect(_ELSEWHERE))
-        return "The listener heard it." if self._heard() else failure
+        return "The connection got through." if self._heard() else failure
 
     def threaded(self) -> str | None:
         results: list[str | None] = []
@@ -98,7 +98,7 @@ class _Probes:
         except OnyxError as error:
             return str(error)
         if self._heard():
-            return "The listener heard it."
+            return "The connection got through."
         if finished.stdout.strip() != b"tried":
             return f"The child did not run. {finished.stderr.decode(errors='replace').strip()}"
         return None

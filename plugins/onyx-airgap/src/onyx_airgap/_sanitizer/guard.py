@@ -55,7 +55,7 @@ class Sanitizer:
             self._redacted_early = dict(list((self._redacted_early | new).items())[-_MOST_ECHOES:])
         else:
             if not self._settle(new, in_session, turn.host):
-                return Verdict("deny", "Cancelled: what held the secret was not sent.")
+                return Verdict("deny", "Cancelled: the text with the secret was not sent.")
             in_turn |= new
             in_session |= new
             for secret in new.values():

@@ -23,7 +23,7 @@ def _switches(value: Any) -> dict[str, bool]:
 ENABLED = Setting(
     f"{_GROUP}.enabled",
     True,
-    "Look for secrets in all that goes to a model.",
+    "Scan everything that is sent to a model for secrets.",
     workspace=Scope.TIGHTEN,
 )
 PATTERNS = Setting[dict[str, bool]](

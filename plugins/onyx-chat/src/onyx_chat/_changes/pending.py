@@ -141,7 +141,7 @@ class PendingChanges:
         yes or `force`.
         """
         if not (entry := self._history.latest("kept", paths)):
-            raise OnyxError("There is no Keep to undo.")
+            raise OnyxError("There is nothing to undo.")
         is_older = entry.sessions is not None and self._session not in (None, *entry.sessions)
         if is_older and not force:
             self._ask_about_older(entry)
@@ -260,7 +260,9 @@ class PendingChanges:
     def _reverse(self, entry: Entry, paths: Sequence[str | Path], kind: str) -> _Paths:
         with self._proposals.locked():
             if self._history.latest(entry.kind, paths) != entry:
-                raise OnyxError("Nothing was done: another Keep or undo came between. Try again.")
+                raise OnyxError(
+                    "Nothing was done: another keep or undo ran at the same time. Try again."
+                )
             self._history.reverse(entry, self._session)
         self._report(kind, entry.paths)
         return entry.paths
@@ -280,9 +282,9 @@ class PendingChanges:
         host.show(
             "".join(Change.between(r.path, r.before, r.after).diff() for r in reversal), "diff"
         )
-        if not host.confirm(f"The latest Keep, of {names}, is from another session. Undo it?"):
+        if not host.confirm(f"The last change kept, to {names}, is from another session. Undo it?"):
             raise Refused(
-                f"Nothing was undone: the latest Keep, of {names}, is from another session."
+                f"Nothing was undone: the last change kept, to {names}, is from another session."
                 " To undo it anyway, use `changes undo --force`."
             )
 

@@ -130,7 +130,7 @@ def _judged(
     if route not in _TOOLS:
         may_write &= route is not Route.STAGE and turn.mode == "auto" and edit.old is None
     if may_write and pending:
-        cautions.append("It builds on a change that waits for your Keep.")
+        cautions.append("It depends on a change that is still pending.")
     return _Judged(revision, edit, cautions, may_write and not cautions and edit.old == current)
 
 
@@ -155,7 +155,7 @@ def _cautions(onyx: Onyx, turn: Turn, revision: Revision, edit: Edit, route: Rou
     if turn.workspace.is_read_only(edit.path):
         cautions.append("The file is read-only.")
     if revision.by_light_model:
-        cautions.append("A light model rewrote the whole file, so review it for lost code.")
+        cautions.append("A small model rewrote the whole file, so review it for lost code.")
     # A deletion needs no guard: it is asked for in so many words, and listed as one.
     if edit.old and edit.new is not None and (danger := danger_in(edit.old, edit.new)):
         if route is Route.BLOCK and danger.trigger:

@@ -120,7 +120,7 @@ class Recorder:
             after.callback(baseline.close)
             return baseline
         if not turn.workspace.is_project:
-            raise OnyxError(f"{turn.workspace.root} is no project, so its files are not copied.")
+            raise OnyxError(f"{turn.workspace.root} is not a project, so its files are not copied.")
         own = self._open[turn.id]
         if not own.baseline:
             own.baseline = Baseline(self._onyx, turn, room)

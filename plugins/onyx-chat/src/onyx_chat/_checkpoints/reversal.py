@@ -210,7 +210,7 @@ def _put(workspace: Workspace, write: FileChange, version: Version, contents: Co
         workspace.rewrite(write.path, text(write.before) if write.before else None, text(version))
         return
     if os.path.realpath(file.parent) != str(file.parent):
-        raise OnyxError(f"{write.path} has come to lie behind a link.")
+        raise OnyxError(f"{write.path} is now behind a symbolic link.")
     (file if version == FOLDER else file.parent).mkdir(parents=True, exist_ok=True)
     if stat.S_ISLNK(version.mode):
         file.symlink_to(os.fsdecode(contents[version.id]))

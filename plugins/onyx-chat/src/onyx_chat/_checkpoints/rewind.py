@@ -74,7 +74,7 @@ class Rewinder:
                 carry_out(plan.reversal, self._checkout)
             except OnyxError as error:
                 self._journal.pop()
-                raise OnyxError(f"{error} Put that right, and run `rewind` again.") from error
+                raise OnyxError(f"{error} Fix that, and run `rewind` again.") from error
         except OnyxError:
             self._pending.restore(withdrawal)
             raise

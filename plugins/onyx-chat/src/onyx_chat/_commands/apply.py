@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("block", type=click.IntRange(1), required=False)
-@click.option("--file", "files", multiple=True, help="A file that the reply is about.")
-@click.option("--force", is_flag=True, help="Stage even what looks destructive.")
+@click.option("--file", "files", multiple=True, help="The file that the reply is about.")
+@click.option("--force", is_flag=True, help="Apply it even if it looks destructive.")
 @click.pass_obj
 def apply(onyx: Onyx, block: int | None, files: tuple[str, ...], force: bool) -> None:
-    """Stage the code blocks of a reply, or only the one numbered BLOCK.
+    """Turn a reply's code blocks into pending changes, or only block number BLOCK.
 
     The reply is read from a pipe. In a chat, or with no pipe, it is the session's last.
     """

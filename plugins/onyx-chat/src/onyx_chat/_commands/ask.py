@@ -15,16 +15,16 @@ from onyx_chat._terminal.plain_view import PlainView
 from onyx_kernel import Cancelled, Context, Onyx, OnyxError, Request
 
 _continuing = click.option(
-    "--continue", "-c", "resume", is_flag=True, help="Go on with the latest session."
+    "--continue", "-c", "resume", is_flag=True, help="Continue the latest session."
 )
 _mode = click.option(
     "--mode",
     type=click.Choice([*MODES, "editAuto"], case_sensitive=False),
     callback=lambda _, __, mode: "edit" if mode == "editAuto" else mode,
-    help="How much the agent may do unasked. editAuto means edit.",
+    help="What the agent may do without asking. editAuto is the same as edit.",
 )
 _worktree = click.option(
-    "--worktree", is_flag=True, help="Work on a copy of the branch; in Auto mode, unless told."
+    "--worktree", is_flag=True, help="Work in a new git worktree. The default mode there is auto."
 )
 
 
@@ -36,9 +36,7 @@ _worktree = click.option(
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object at the end.")
 @click.option("--json-stream", is_flag=True, help="Print each event as a line of JSON.")
 @click.option("--show-prompt", is_flag=True, help="Also print the prompt as sent, to stderr.")
-@click.option(
-    "--stdin/--no-stdin", default=True, help="Read piped input to its end, or leave it alone."
-)
+@click.option("--stdin/--no-stdin", default=True, help="Read piped input, or ignore it.")
 @click.pass_obj
 def ask(
     onyx: Onyx,
@@ -83,10 +81,10 @@ def ask(
 @_continuing
 @_mode
 @_worktree
-@click.option("--resume", "session", metavar="ID", help="Go on with this session.")
+@click.option("--resume", "session", metavar="ID", help="Resume this session.")
 @click.pass_obj
 def chat(onyx: Onyx, resume: bool, mode: str | None, worktree: bool, session: str | None) -> None:
-    """Talk about your code."""
+    """Start an interactive chat."""
     from onyx_chat._terminal.repl import run_chat
 
     latest = resume and not session
@@ -102,21 +100,21 @@ def chat(onyx: Onyx, resume: bool, mode: str | None, worktree: bool, session: st
 @click.argument("selection", metavar="FILE[:LINES]")
 @click.pass_obj
 def tests(onyx: Onyx, selection: str) -> None:
-    """Stage a test file for a file, or for lines such as 10-40."""
+    """Write tests for a file, or for lines such as 10-40."""
     from onyx_chat._project.wanted_tests import tests_request
 
     conversation = onyx.find(Conversation) or Conversation(onyx, one_shot=True)
     with conversation.working() as turn:
         question, attachments, path = tests_request(onyx, turn, selection)
     if not conversation.ask(question, attachments=attachments, target=path).changes:
-        raise OnyxError(f"The reply held no tests that could be staged in {path}.")
+        raise OnyxError(f"The reply had no usable tests for {path}.")
 
 
 @click.command()
 @click.argument("text", nargs=-1, required=True)
 @click.pass_obj
 def say(onyx: Onyx, text: tuple[str, ...]) -> None:
-    """Send TEXT as it is, in the open chat or else a new one."""
+    """Send TEXT literally, even if it starts with / or !."""
     (onyx.find(Chat) or Chat(onyx)).ask(_question(text))
 
 

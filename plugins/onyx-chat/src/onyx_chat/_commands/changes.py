@@ -20,7 +20,7 @@ _GLYPHS = {"added": "+", "modified": "~", "deleted": "-", "conflict": "!"}
 _NONE = "There are no pending changes."
 
 _paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
-_worktree = click.option("--worktree", metavar="ID", help="The changes in this worktree.")
+_worktree = click.option("--worktree", metavar="ID", help="Use the changes in this worktree.")
 _hunks = click.option(
     "--hunk", "hunks", type=int, multiple=True, metavar="N", help="Only this hunk of the diff."
 )
@@ -29,7 +29,7 @@ _hunks = click.option(
 @click.group(invoke_without_command=True)
 @click.pass_context
 def changes(context: click.Context) -> None:
-    """Review the edits that wait for your Keep."""
+    """Review, keep or discard pending edits."""
     if context.invoked_subcommand is None:
         context.invoke(list_)
 
@@ -56,7 +56,7 @@ def list_(onyx: Onyx, paths: Sequence[str], worktree: str | None, as_json: bool)
 @_worktree
 @click.pass_obj
 def diff(onyx: Onyx, paths: Sequence[str], worktree: str | None) -> None:
-    """Show what a Keep would do, in numbered hunks."""
+    """Show the pending changes, in numbered hunks."""
     _, found = _selected(onyx, paths, worktree)
     for change in found:
         _show(onyx, change)
@@ -73,7 +73,7 @@ def diff(onyx: Onyx, paths: Sequence[str], worktree: str | None) -> None:
 def keep(
     onyx: Onyx, paths: Sequence[str], worktree: str | None, hunks: Sequence[int], force: bool
 ) -> None:
-    """Write pending changes to their files."""
+    """Accept pending changes, and write them to disk."""
     pending, found = _selected(onyx, paths, worktree)
     if hunks:
         pending.keep_hunks(_single(found), hunks, force=force)
@@ -100,10 +100,10 @@ def discard(onyx: Onyx, paths: Sequence[str], worktree: str | None, hunks: Seque
 @changes.command()
 @_paths
 @_worktree
-@click.option("--force", is_flag=True, help="Undo even a Keep of another session.")
+@click.option("--force", is_flag=True, help="Undo them even if another session kept them.")
 @click.pass_obj
 def undo(onyx: Onyx, paths: Sequence[str], worktree: str | None, force: bool) -> None:
-    """Reverse the latest Keep. Later work is never overwritten."""
+    """Undo the last changes that you kept. Later work is never overwritten."""
     pending, located = _addressed(onyx, paths, worktree)
     names = pending.undo(*located, force=force)
     onyx.host.notify(f"Restored {', '.join(names)}. `redo` reverses that.")
@@ -141,7 +141,7 @@ def review(onyx: Onyx, paths: Sequence[str], worktree: str | None) -> None:
                 case "Stop":
                     return
                 case _:
-                    raise OnyxError("There is nobody to ask. Use `changes keep PATH --hunk N`.")
+                    raise OnyxError("This needs a terminal. Use `changes keep PATH --hunk N`.")
     if not found:
         onyx.host.notify(_NONE)
 

@@ -10,7 +10,7 @@ _format = click.option(
     "--format",
     "style",
     type=click.Choice(settings.COMMIT_FORMAT.choices, case_sensitive=False),
-    help=f"In place of {settings.COMMIT_FORMAT.key}.",
+    help=f"Overrides {settings.COMMIT_FORMAT.key}.",
 )
 
 
@@ -18,7 +18,7 @@ _format = click.option(
 @click.option("--base", metavar="BRANCH", help="Review this branch's commits since BRANCH.")
 @click.pass_obj
 def review(onyx: Onyx, base: str | None) -> None:
-    """Have the model review the uncommitted changes, or the branch."""
+    """Review the uncommitted changes, or the branch."""
     from onyx_chat._git.review import review
     from onyx_chat._project.rules import standing_rules
 
@@ -30,10 +30,10 @@ def review(onyx: Onyx, base: str | None) -> None:
 
 @click.command()
 @_format
-@click.option("--no-verify", is_flag=True, help="Run none of git's hooks.")
+@click.option("--no-verify", is_flag=True, help="Skip git's hooks.")
 @click.pass_obj
 def commit(onyx: Onyx, style: str | None, no_verify: bool) -> None:
-    """Commit the staged changes, with a message in the style of recent commits."""
+    """Commit the staged changes with a generated message."""
     from onyx_chat._git.commit import commit
 
     if not style and onyx.settings.origin(settings.COMMIT_FORMAT) != "default":
@@ -54,10 +54,10 @@ def commit_message(onyx: Onyx, style: str | None) -> None:
 
 
 @click.command("pr-description")
-@click.option("--base", metavar="BRANCH", help=f"In place of {settings.PR_BASE.key}.")
+@click.option("--base", metavar="BRANCH", help=f"Overrides {settings.PR_BASE.key}.")
 @click.pass_obj
 def pr_description(onyx: Onyx, base: str | None) -> None:
-    """Draft a pull request's description from this branch's commits."""
+    """Draft a pull request description for this branch."""
     from onyx_chat._git.pr_description import draft_pr_description
 
     base = base or onyx.settings[settings.PR_BASE]

@@ -9,7 +9,9 @@ _TEMPLATE, _AI, _CANCEL = "Use Template", "Use AI to Generate", "Cancel"
 
 
 @click.command()
-@click.option("--ai/--template", default=None, help="Have the model draft ONYX.md, or do not.")
+@click.option(
+    "--ai/--template", default=None, help="Have the model draft ONYX.md, or use a template."
+)
 @click.pass_obj
 def init(onyx: Onyx, ai: bool | None) -> None:
     """Create the project's rules and ignore files. Existing files are kept."""
@@ -28,7 +30,7 @@ def init(onyx: Onyx, ai: bool | None) -> None:
 @click.option("--refresh", is_flag=True, help="Read the project again first.")
 @click.pass_obj
 def show_primer(onyx: Onyx, refresh: bool) -> None:
-    """Show the summary of the project that the model is given."""
+    """Show the project summary that is sent to the model."""
     from onyx_chat._project import primer
 
     turn = onyx.new_turn()
@@ -44,7 +46,7 @@ def show_primer(onyx: Onyx, refresh: bool) -> None:
 @click.command("diff")
 @click.pass_obj
 def show_diff(onyx: Onyx) -> None:
-    """Show the uncommitted changes as the model is given them."""
+    """Show the uncommitted changes as they are sent to the model."""
     from onyx_chat._project.context import uncommitted
 
     if text := uncommitted(onyx, onyx.new_turn()).text:

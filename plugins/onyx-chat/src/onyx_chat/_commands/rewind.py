@@ -16,7 +16,7 @@ _NOTE = "\nThe user has taken back all that your last {} turn(s) did to the file
 @click.option("--chat", is_flag=True, help="Only the conversation.")
 @click.pass_obj
 def rewind(onyx: Onyx, count: int, files: bool, chat: bool) -> None:
-    """Go back to before the last N turns: the chat, its pending changes and its files.
+    """Undo the last N turns: chat, pending changes and files.
 
     Your own edits stay. `redo` reverses it.
     """
@@ -36,7 +36,7 @@ def rewind(onyx: Onyx, count: int, files: bool, chat: bool) -> None:
         plan = None if chat else rewinder.plan(turns, staying)
         rows = [] if files else [f"forget   {_shortened(e.question)}" for e in going]
         if not (rows := rows + (plan.rows() if plan else [])):
-            host.notify("Those turns have left nothing in your files to rewind.")
+            host.notify("Those turns left no changes in your files.")
             return
         host.show("\n".join(rows))
         if (answer := host.choose("Rewind?", ["Yes", "No"])) == "No":

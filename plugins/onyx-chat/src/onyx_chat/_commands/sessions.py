@@ -25,7 +25,7 @@ def new(onyx: Onyx) -> None:
 @click.argument("session", metavar="ID")
 @click.pass_obj
 def resume(onyx: Onyx, session: str) -> None:
-    """Go back to a saved session. The start of its id is enough."""
+    """Resume a saved session. A prefix of its id is enough."""
     _open(onyx, Conversation(onyx, session))
 
 
@@ -41,7 +41,7 @@ def sessions(context: click.Context) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.pass_obj
 def list_sessions(onyx: Onyx, as_json: bool) -> None:
-    """List them, the most recently used first."""
+    """List the sessions, most recently used first."""
     rows = [asdict(session) for session in Conversation.saved(onyx)]
     if as_json:
         onyx.host.show(json.dumps(rows), "json")
@@ -56,7 +56,7 @@ def list_sessions(onyx: Onyx, as_json: bool) -> None:
 @click.argument("session", metavar="ID")
 @click.pass_obj
 def delete(onyx: Onyx, session: str) -> None:
-    """Delete one."""
+    """Delete a session."""
     Sessions(onyx).delete(id := Sessions(onyx).find(session))
     onyx.host.notify(f"Deleted the session {id}.")
 

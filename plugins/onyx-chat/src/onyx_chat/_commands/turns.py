@@ -26,7 +26,7 @@ def amend(onyx: Onyx, text: tuple[str, ...]) -> None:
 @click.command("continue")
 @click.pass_obj
 def continue_reply(onyx: Onyx) -> None:
-    """Go on with a reply or a task that was cut off or stopped."""
+    """Continue a reply or task that was cut off or stopped."""
     Conversation.latest(onyx).continue_reply()
 
 
@@ -49,7 +49,7 @@ def copy(onyx: Onyx, block: int | None) -> None:
 @click.command()
 @click.pass_obj
 def trimmed(onyx: Onyx) -> None:
-    """Show what the loop guard cut from the last reply."""
+    """Show the repeated text that was cut from the last reply."""
     if not (text := Conversation.latest(onyx).last().trimmed):
         raise OnyxError("Nothing was trimmed from the last reply.")
     onyx.host.show(text)
@@ -69,7 +69,7 @@ def think(onyx: Onyx, state: str | None) -> None:
 @click.command()
 @click.pass_obj
 def thoughts(onyx: Onyx) -> None:
-    """Show what the model thought in the last turn."""
+    """Show the model's reasoning for the last turn."""
     steps = Conversation.latest(onyx).last().steps
     if not (text := "\n\n".join(filter(None, (step.message.reasoning for step in steps)))):
         raise OnyxError("The model did not reason in the last turn.")
@@ -87,7 +87,7 @@ def summarize(onyx: Onyx) -> None:
 @click.argument("text", nargs=-1)
 @click.pass_obj
 def context(onyx: Onyx, text: tuple[str, ...]) -> None:
-    """Show what the next prompt would hold, in tokens."""
+    """Show what fills the context window, in tokens."""
     from onyx_chat._project.inventory import found
 
     request = Conversation.latest(onyx).preview(" ".join(text))

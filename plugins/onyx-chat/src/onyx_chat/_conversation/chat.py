@@ -268,7 +268,7 @@ class Chat:
             turn.host.tool_started(call)
             result = required_modes(self.onyx).run_for_user(call, turn)
             turn.host.tool_ended(call, result)
-        turn.host.notify("Its output will go with your next message.")
+        turn.host.notify("Its output will be sent with your next message.")
         source = f"I ran `{' '.join(line.split())[:200]}`"
         return Context(
             source, result.text, priority=ATTACHED, excerpts=result.excerpts, keep_end=True
@@ -283,7 +283,7 @@ class Chat:
 
         move = click.Option(["--worktree"], is_flag=True, help="Move this session into a worktree.")
         parameters = [click.Argument(["text"], nargs=-1), move]
-        about = f"{MODES[mode]} TEXT is then asked."
+        about = f"{MODES[mode]} Any TEXT is sent as a question."
         return click.Command(mode, callback=switch, params=parameters, help=about)
 
     def _help(self) -> None:

@@ -166,7 +166,7 @@ class Conversation:
             return answer
 
     def continue_reply(self, *, turn: Turn | None = None) -> events.Answer:
-        """Go on with a reply or a task that was cut off or stopped."""
+        """Continue a reply or task that was cut off or stopped."""
         last = self.last()
         if last.finish_reason == "stop" or not last.steps:
             raise OnyxError("The last reply was not cut off, so there is nothing to continue.")
@@ -216,7 +216,7 @@ class Conversation:
     def restore_turns(self) -> None:
         with Sessions(self.onyx).editing(self.id) as session:
             if not session.rewound:
-                raise OnyxError("The chat has gone on since it was rewound, so it stays as it is.")
+                raise OnyxError("The chat has continued since the rewind, so it is left as it is.")
             session.exchanges += session.rewound.pop()
 
     @contextmanager

@@ -30,7 +30,7 @@ def withdraw_hidden(onyx: Onyx, turn: Turn, session: Session) -> bool:
         with suppress(OnyxError):  # A damaged session is never sent.
             _withdraw_saved(onyx, other, hidden)
     turn.host.notify(
-        f"Now hidden, and withdrawn from this project's sessions: {', '.join(sorted(hidden))}."
+        f"Now hidden, and removed from this project's sessions: {', '.join(sorted(hidden))}."
     )
     return True
 

@@ -14,7 +14,7 @@ _INSTALL = "Install git 2.38 or later."
 def checks(onyx: Onyx) -> Iterator[Check]:
     turn = onyx.new_turn()
     if not is_repository(turn):
-        text = "This folder is in no repository, so there are no diffs and no worktrees."
+        text = "This folder is not in a git repository, so there are no diffs and no worktrees."
         first = "" if shutil.which("git") else f"{_INSTALL} "
         yield Check("git", "warning", text, f"{first}Run `git init`, or start in a project.")
     elif not shutil.which("git"):

@@ -36,7 +36,7 @@ def commit(onyx: Onyx, turn: Turn, *, conventional: bool | None, hooks: bool) ->
     else:
         repository.write.commit(*_COMMIT[1:], istream=text)
     if repository.commit("HEAD") == before:
-        raise OnyxError("Git committed nothing. See what `git status` says.")
+        raise OnyxError("Nothing was committed. See what `git status` says.")
     made = repository.read.log(max_count=1, no_show_signature=True, format="%h %s")
     turn.host.notify(f"Committed {made}")
 

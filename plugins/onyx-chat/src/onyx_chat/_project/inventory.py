@@ -12,7 +12,7 @@ _MOST_SECONDS = 2
 
 def found(onyx: Onyx, turn: Turn) -> list[str]:
     if not turn.workspace.is_project:
-        return [f"{turn.workspace.root} is no project, so only what you mention is sent."]
+        return [f"{turn.workspace.root} is not a project, so only what you mention is sent."]
     problems: dict[str, None] = {}
     lines = [f"{kind}: {text}" for kind, text in _survey(onyx, turn, problems)]
     return [*lines, *problems]

@@ -91,7 +91,7 @@ def stored(onyx: Onyx, turn: Turn) -> Primer | None:
 
 def renew(onyx: Onyx, turn: Turn) -> Primer:
     if not turn.workspace.is_project:
-        raise OnyxError(f"{turn.workspace.root} is no project, so it has no primer.")
+        raise OnyxError(f"{turn.workspace.root} is not a project, so it has no primer.")
     with turn.host.progress("Reading the project"):
         files = _first_files(turn)
         sources = symbols.source_files(files)

@@ -5,13 +5,13 @@ from onyx_kernel import Scope, Setting
 INSTRUCTIONS_FILE = Setting(
     "onyxcode.chat.instructionsFile",
     "",
-    "A further rules file, as a path from the workspace's root. It is read first.",
+    "An extra rules file, relative to the project's root. It is read first.",
     workspace=Scope.ALWAYS,
 )
 INSTRUCTIONS_MAX_BYTES = Setting(
     "onyxcode.chat.instructionsMaxBytes",
     4096,
-    "How much is read of that file, and of .onyx/instructions.md.",
+    "The size limit for that file, and for .onyx/instructions.md.",
     workspace=Scope.ALWAYS,
     bounds=(256, 1 << 20),
 )
@@ -31,7 +31,7 @@ GIT_DIFF_MODE = Setting(
 GIT_DIFF_MAX_BYTES = Setting(
     "onyxcode.chat.gitDiffMaxBytes",
     4096,
-    "The most that is sent of the uncommitted changes.",
+    "The size limit for the uncommitted changes that are sent.",
     workspace=Scope.ALWAYS,
     bounds=(128, 1 << 20),
 )

@@ -20,11 +20,11 @@ if TYPE_CHECKING:
 
 _SESSIONS_IN_HISTORY = 10
 _TURNS_RECALLED = 2
-_STOPPED = "Stopped. Ctrl-D or /quit leaves."
+_STOPPED = "Stopped. Ctrl-D or /quit exits."
 _KEYS = """
 @path attaches a file, and Tab completes it. !command runs one, and attaches its output.
 Alt+Enter, or \\ and Enter, starts a new line. What you type during a reply reaches the model at
-its next step. Esc stops a reply. Ctrl-D leaves. /COMMAND --help tells more."""
+its next step. Esc stops a reply. Ctrl-D exits. /COMMAND --help tells more."""
 
 
 @click.command("quit")
@@ -116,7 +116,7 @@ def _surviving(chat: Chat) -> Iterator[None]:
 
 def _greet(onyx: Onyx, chat: Chat) -> None:
     host, trust = chat.onyx.host, onyx.workspace.trust
-    host.notify("Onyx. @path attaches a file, /help lists the commands, and Ctrl-D leaves.")
+    host.notify("Onyx. @path attaches a file, /help lists the commands, and Ctrl-D exits.")
     if not trust.answered:
         question = (
             f"Do you trust {onyx.workspace.root}? If so, its own settings may choose the model"

@@ -55,13 +55,15 @@ class Account:
 
     def refresh(self) -> License:
         held = self._online_license("An offline licence does not refresh: activate a new file.")
-        self._check_network("The licence holds until it expires.")
+        self._check_network("The licence is valid until it expires.")
         outcome = "failed"
         try:
             reply = self._post_as_device(held, "refresh", **_description())
             with self._wallet.locked():
                 if self._wallet.held() != held:
-                    raise OnyxError("The licence changed during the refresh, and was left so.")
+                    raise OnyxError(
+                        "The licence changed during the refresh, and was not overwritten."
+                    )
                 renewed = self._wallet.keep(str(reply.get("token")))
             outcome = "ok"
             return renewed

@@ -179,7 +179,9 @@ def recover(onyx: Onyx, address: str | None, email: str | None) -> None:
     account = _account(onyx)
     typed = address or email or _asked(onyx, "Purchase email", "EMAIL")
     account.recover(entries.email_address(typed))
-    onyx.host.show("Asked. If that address has a licence, its code will be emailed to it shortly.")
+    onyx.host.show(
+        "Requested. If that address has a licence, its code will be emailed to it shortly."
+    )
 
 
 def shortcuts() -> list[click.Command]:

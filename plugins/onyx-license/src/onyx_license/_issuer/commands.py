@@ -44,7 +44,7 @@ def _customer_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.group()
 def issuer() -> None:
-    """Sell licences: for distributors."""
+    """Issue licences, as a distributor."""
 
 
 @issuer.command()

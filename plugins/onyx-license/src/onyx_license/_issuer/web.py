@@ -74,7 +74,7 @@ def _endpoint(onyx: Onyx, action: Callable[[Request], Reply]) -> _Endpoint:
             return _reply(denial.status, {"message": str(denial)})
         except OnyxError as error:
             onyx.host.notify(str(error))
-            return _reply(503, {"message": "The licence server has a fault. Try again later."})
+            return _reply(503, {"message": "The licence server had an error. Try again later."})
 
     return endpoint
 
