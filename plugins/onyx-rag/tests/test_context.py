@@ -32,7 +32,11 @@ def test_code_travels_with_the_question_and_is_listed(scratch, ask):
 
 
 @pytest.mark.parametrize(
-    "question", ["Hello!", "thanks", "Explain @shop/mail.py", "Which small country borders Spain?"]
+    "question",
+    [
+        *["Hello!", "thanks", "Looks good, go ahead.", "Explain @shop/mail.py"],
+        *["Which small country borders Spain?", "How do I sum the items of a list in Python?"],
+    ],
 )
 def test_a_question_that_is_not_about_the_project_brings_nothing(ask, question):
     assert ask(question) == []

@@ -5,7 +5,7 @@ import re
 from onyx_kernel import Context, Excerpt, Onyx, OnyxError, Passage, Prompt, Turn, plain
 from onyx_rag._parts import Parts
 from onyx_rag._settings import ENABLED, RAG_ENABLED
-from onyx_rag._text.questions import stands_alone
+from onyx_rag._text.questions import Need, need_of
 
 _BLOCKS, _WIDE_BLOCKS = 5, 15
 _PRIORITY, _ATTACHED = 60, 100
@@ -47,29 +47,33 @@ def _quoted(passage: Passage, turn: Turn) -> Context:
 
 def _passages(onyx: Onyx, prompt: Prompt, is_wide: bool) -> list[Passage]:
     question = _MENTIONED_PATH.sub("", prompt.question[:_LONGEST_QUESTION])
-    is_wanted = is_wide or (onyx.settings[RAG_ENABLED] and _needs_code(prompt, question))
-    if not is_wanted or not onyx.settings[ENABLED] or not onyx.workspace.is_project:
+    need = _need(prompt, question) if onyx.settings[RAG_ENABLED] else Need.NONE
+    if (
+        (need is Need.NONE and not is_wide)
+        or not onyx.settings[ENABLED]
+        or not onyx.workspace.is_project
+    ):
         return []
     searcher = onyx.get(Parts).searcher
     sent = {e.path for item in prompt.context for e in item.excerpts if e.version}
     searcher.note_turn(prompt.turn)
     if is_wide:
         return searcher.search(question, prompt.turn, limit=_WIDE_BLOCKS, besides=sent)
-    return searcher.relevant(question, prompt.turn, _BLOCKS, sent)
+    return searcher.relevant(question, need, prompt.turn, _BLOCKS, sent)
 
 
-def _needs_code(prompt: Prompt, question: str) -> bool:
+def _need(prompt: Prompt, question: str) -> Need:
     attached = [item for item in prompt.context if item.priority >= _ATTACHED]
     names = {e.path.rpartition("/")[2] for item in attached for e in item.excerpts}
     if names and (_MENTION.search(prompt.question) or names & {*_FILE_NAME.findall(question)}):
-        return False
+        return Need.NONE
     # An editor attaches its open file unasked, so that alone does not say what a question is about.
     known = [item.text for item in attached]
     for message in reversed(prompt.history):
         known += [message.text] * (message.role != "tool")
         if message.role == "user":
             break
-    return stands_alone(question, "\n".join(known)[:_LONGEST_KNOWN])
+    return need_of(question, "\n".join(known)[:_LONGEST_KNOWN])
 
 
 def _fitting(passages: list[Passage], characters: int) -> list[Passage]:

@@ -6,28 +6,44 @@ from attrs import evolve
 
 from onyx_kernel import Passage
 from onyx_rag._index.ranking import Ranking
+from onyx_rag._text.questions import Need, code_names
 from onyx_rag._text.terms import subject_terms, terms
 
-_ENOUGH_WORDS, _ENOUGH_SHARE = 4, 0.4
-_RIVAL_SHARE, _SNIPPET_CHARACTERS = 0.3, 450
+_ENOUGH_WORDS = 3
+# Of the rarity of the question's words: in a passage, and in its path and symbol alone.
+_ENOUGH_SHARE, _NAMED_SHARE = 0.4, 0.45
+_RIVAL_SHARE, _SNIPPET_CHARACTERS = 0.15, 360
 _REPEAT_WEIGHT = 0.1
 
 
-def worth_sending(found: list[Passage], question: str, ranking: Ranking) -> list[Passage]:
+def worth_sending(
+    found: list[Passage], question: str, need: Need, ranking: Ranking
+) -> list[Passage]:
     """The best passage whole, and the matching lines of its close rivals."""
-    if not found or not _is_about(found, question, ranking):
+    if not any(_bears_on(passage, question, need, ranking) for passage in found):
         return []
     rivals = (passage for passage in found[1:] if passage.score >= _RIVAL_SHARE)
     return [found[0], *(_snippet(p, ranking.weights, _SNIPPET_CHARACTERS) for p in rivals)]
 
 
-def _is_about(found: list[Passage], question: str, ranking: Ranking) -> bool:
-    if ranking.near and ranking.near.is_related:
+def _bears_on(passage: Passage, question: str, need: Need, ranking: Ranking) -> bool:
+    subject, title = subject_terms(question), f"{passage.path} {passage.symbol}"
+    named, shared = (subject & terms(text).keys() for text in (title, f"{title} {passage.text}"))
+
+    def share(found: set[int]) -> float:
+        return sum(map(ranking.rarity, found)) / sum(map(ranking.rarity, subject))
+
+    if share(named) >= _NAMED_SHARE or any(
+        n in f"{title} {passage.text}" for n in code_names(question)
+    ):
         return True
-    subject = subject_terms(question)
-    enough = _ENOUGH_SHARE * sum(map(ranking.rarity, subject))
-    shared = (subject & terms(f"{p.path} {p.text}").keys() for p in found)
-    return any(len(s) >= _ENOUGH_WORDS or sum(map(ranking.rarity, s)) >= enough for s in shared)
+    if need is Need.UNLIKELY:
+        return len(named) > 1 or len(shared) >= _ENOUGH_WORDS
+    if (ranking.near and ranking.near.is_related) or (shared and need is Need.SURE):
+        return True
+    if len(shared) > 1:
+        return bool(named) or len(shared) >= _ENOUGH_WORDS or share(shared) >= _ENOUGH_SHARE
+    return shared == subject
 
 
 def _snippet(passage: Passage, weights: Mapping[int, float], characters: int) -> Passage:

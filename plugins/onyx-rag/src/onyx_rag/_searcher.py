@@ -18,6 +18,7 @@ from onyx_rag._notices import Notices
 from onyx_rag._relevance import worth_sending
 from onyx_rag._settings import ENABLED
 from onyx_rag._text.chunks import chunks_of
+from onyx_rag._text.questions import Need
 
 _LONGEST_QUERY = 4000
 _SPARE_FILES = 20
@@ -56,13 +57,14 @@ class Searcher:
         return self._passages(ranking, turn, limit, within, besides)
 
     def relevant(
-        self, question: str, turn: Turn, limit: int, besides: Collection[str]
+        self, question: str, need: Need, turn: Turn, limit: int, besides: Collection[str]
     ) -> list[Passage]:
         """The best passage and snippets of its rivals. Nothing, if the project has no bearing."""
         if not self._is_on(turn):
             return []
         ranking = self._ranking(question, turn)
-        return worth_sending(self._passages(ranking, turn, limit, (), besides), question, ranking)
+        found = self._passages(ranking, turn, limit, (), besides)
+        return worth_sending(found, question, need, ranking)
 
     def without(self, texts: Sequence[str]) -> Mapping[str, str]:
         return self.index.without(texts)
