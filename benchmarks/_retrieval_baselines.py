@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +26,6 @@ class Baselines:
         self._bm25 = bm25s.BM25()
         self._bm25.index([_words(text) for text in texts], show_progress=False)
 
-        started = time.perf_counter()
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(model / "onnx/model.onnx", options)
@@ -37,7 +35,6 @@ class Baselines:
         batches = np.array_split(order, len(order) // _BATCH + 1)
         vectors = np.concatenate([self._embed([texts[n] for n in batch]) for batch in batches])
         self._vectors = vectors[np.argsort(order)]
-        self.dense_seconds = time.perf_counter() - started
 
     def top_five(self, query: str) -> dict[str, list[str]]:
         scores = {

@@ -17,6 +17,7 @@ from attrs import frozen
 from _harness import peer
 
 PACKAGE = "rich"
+_SUFFIXES = (".py", ".js", ".c", ".cc", ".h", ".hh")
 
 
 @frozen
@@ -28,11 +29,13 @@ class QuerySet:
 
 
 def published_set(path: Path) -> QuerySet:
-    """The file names a package and its version, which are fetched."""
+    """The file names a folder, or else a package and its version, which are fetched."""
     try:
         spec = json.loads(path.read_bytes())
-        name, version, ecosystem = spec["package"], spec["version"], spec["ecosystem"]
         queries = [(case["query"], set(case["files"])) for case in spec["queries"]]
+        if "folder" in spec:
+            return QuerySet(spec["package"], _sources(path.parent / spec["folder"]), queries)
+        name, version, ecosystem = spec["package"], spec["version"], spec["ecosystem"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         sys.exit(f"{path} is not a set of queries: {error!r}")
     if ecosystem == "npm":
@@ -89,10 +92,11 @@ def sliced_library(count: int, lines_each: int) -> dict[str, str]:
 def write(files: dict[str, str], root: Path) -> Path:
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
+        if not (root / name).exists() or (root / name).read_text() != text:
+            (root / name).write_text(text)
     return root
 
 
 def _sources(root: Path) -> dict[str, str]:
-    paths = (p for p in sorted(root.rglob("*")) if p.suffix in (".py", ".js") and p.is_file())
+    paths = (p for p in sorted(root.rglob("*")) if p.suffix in _SUFFIXES and p.is_file())
     return {p.relative_to(root).as_posix(): p.read_text(errors="replace") for p in paths}

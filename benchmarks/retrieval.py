@@ -1,165 +1,175 @@
-"""Search against BM25, dense and fused baselines with the same embedder, and how it scales.
+"""Search: its quality against baselines, the code that goes with a question, and how it scales.
 
-A set is a JSON file with `ecosystem` (pypi or npm), `package`, `version` and `queries`. Each of
-those has a `query` and the `files` that answer it. hit@5 is the share of queries with a right file
-among the first five chunks.
+A set is a JSON file with `package` and `queries`, each of which has a `query` and the `files` that
+answer it. The code is in `folder`, beside the set, or is fetched by `ecosystem` (pypi or npm) and
+`version`. hit@5 is the share of queries with a right file among the first five chunks.
 """
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 from pathlib import Path
+from statistics import mean, median
+from typing import Any
 
-import psutil
-
+import _retrieval_questions as questions
 import _retrieval_sets as sets
-from _harness import arguments, report
+from _harness import arguments, peer, report
 from _retrieval_baselines import Baselines
 from onyx_kernel import Onyx, Terminal
 from onyx_rag._embedding.catalog import STARTER
 from onyx_rag._embedding.folder import EmbeddingsFolder
-from onyx_rag._parts import Parts
 
 Figures = dict[str, float]
-BASELINES = ("dense", "bm25", "fused")
-SCALE_QUERIES = ["parse the header of a message", "close the socket on error", "format a date"] * 30
+SECOND_QUESTIONS = 30
+_SECONDS_FOR_STAMPS_TO_SETTLE = 2
 
 
-class Project:
-    """Files on disk, with a home of their own that holds only the embedding model."""
+class Side:
+    """One release of Onyx in one project, with a home of its own."""
 
-    def __init__(self, files: dict[str, str], folder: Path, model: Path) -> None:
-        self.root, self.home = sets.write(files, folder / "project"), folder / "home"
-        (self.home / "models").mkdir(parents=True)
-        (self.home / "models/embeddings").symlink_to(model.parent)
-        chosen = {"onyxcode.index.embeddingModel": model.name}
-        (self.home / "settings.json").write_text(json.dumps(chosen))
+    def __init__(self, python: str, root: Path, home: Path) -> None:
+        self.python, self.root, self.home = python, root, home
 
-    def start(self, *words: str) -> subprocess.Popen[str]:
-        command = [sys.executable, "-P", "-m", "onyx_kernel", "-C", str(self.root), *words]
-        pipe, env = subprocess.PIPE, {**os.environ, "ONYX_HOME": str(self.home)}
-        return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=env)
+    def run(self, *words: str, stdin: str = "") -> str:
+        return self._output(["-m", "onyx_kernel", *words], stdin)
 
-    def cost(self, *words: str) -> tuple[float, float]:
-        """The seconds of a whole command, and the peak MB of it and its children together."""
-        started, peak = time.perf_counter(), 0
-        with self.start(*words) as process:
-            root = psutil.Process(process.pid)
-            while process.poll() is None:
-                with suppress(psutil.Error, subprocess.TimeoutExpired):
-                    tree = [root, *root.children(recursive=True)]
-                    peak = max(peak, sum(member.memory_info().rss for member in tree))
-                    process.wait(0.2)
-        if process.returncode:
-            sys.exit(f"onyx {words[0]} failed.")
-        return time.perf_counter() - started, peak / 2**20
+    def seconds(self, *words: str) -> float:
+        started = time.perf_counter()
+        self.run(*words)
+        return time.perf_counter() - started
 
-    def answers(self, queries: list[str]) -> tuple[list[list[str]], float]:
-        """The files found for each query, and the median time of one in milliseconds."""
-        found, seconds = [], []
-        with self.start("search", "-") as process:
-            assert process.stdin and process.stdout  # noqa: PT018
-            for query in queries:
-                started = time.perf_counter()
-                print(query, file=process.stdin, flush=True)
-                found.append([hit["path"] for hit in json.loads(process.stdout.readline())])
-                seconds.append(time.perf_counter() - started)
-        return found, statistics.median(seconds) * 1e3
+    def probe(self, job: str, cases: Iterable[object]) -> Any:
+        script = str(Path(__file__).resolve().with_name("_retrieval_probe.py"))
+        return json.loads(self._output([script, job], json.dumps(list(cases))))
 
-    def update_seconds(self, paths: list[str]) -> float:
-        """From an edit to its vector on disk, in an Onyx that is running."""
-        seconds = []
-        with Onyx(self.root, home=self.home, installed=["onyx-rag"]) as onyx:
-            for number, path in enumerate(paths):
-                with (self.root / path).open("a") as file:
-                    file.write(f"\nedited_{number} = {number}\n")
-                started = time.perf_counter()
-                _, embedded = onyx.get(Parts).searcher.update(onyx.new_turn())
-                seconds.append(time.perf_counter() - started)
-                assert embedded
-        return statistics.median(seconds)
+    def top_five(self, queries: list[str]) -> list[list[str]]:
+        printed = self.run("search", "-", stdin="\n".join(queries))
+        return [[hit["path"] for hit in json.loads(line)] for line in printed.splitlines()]
+
+    def embed(self, model: Path) -> None:
+        if not (link := self.home / "models/embeddings").exists():
+            link.parent.mkdir(parents=True)
+            link.symlink_to(model.parent)
+        self.run("config", "set", "onyxcode.index.embeddingModel", model.name)
+        self.run("index")
+
+    def _output(self, words: list[str], stdin: str) -> str:
+        command, env = [self.python, "-P", *words], {**os.environ, "ONYX_HOME": str(self.home)}
+        done = subprocess.run(
+            command, cwd=self.root, env=env, input=stdin, text=True, capture_output=True
+        )
+        return sys.exit(done.stderr) if done.returncode else done.stdout
 
 
-@contextmanager
-def project_of(files: dict[str, str], model: Path) -> Iterator[Project]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield Project(files, Path(folder), model)
+def hit_rate(chosen: sets.QuerySet, found: list[list[str]]) -> float:
+    pairs = zip(chosen.queries, found, strict=False)
+    return float(mean(bool(right.intersection(paths)) for (_, right), paths in pairs))
 
 
-def quality_and_speed(chosen: sets.QuerySet, model: Path) -> Figures:
-    def hit_rate(found: list[list[str]]) -> float:
-        pairs = zip(chosen.queries, found, strict=True)
-        return statistics.mean(bool(right.intersection(paths)) for (_, right), paths in pairs)
+def baselines(chosen: sets.QuerySet, model: Path, kept: Path) -> Figures:
+    if not kept.exists():
+        built = Baselines(chosen.files, model)
+        kept.write_text(json.dumps([built.top_five(query) for query, _ in chosen.queries]))
+    tops = json.loads(kept.read_text())
+    return {f"{name}_hit5": hit_rate(chosen, [top[name] for top in tops]) for name in tops[0]}
 
+
+def quality(chosen: sets.QuerySet, side: Side, model: Path) -> Figures:
     queries = [query for query, _ in chosen.queries]
-    with project_of(chosen.files, model) as project:
-        baselines = Baselines(chosen.files, model)
-        tops = [baselines.top_five(query) for query in queries]
-        first_search, _ = project.cost("search", queries[0])
-        by_words, _ = project.answers(queries)
-        full_index, _ = project.cost("reindex")
-        found, warm_ms = project.answers(queries)
-        update = project.update_seconds([p for p in chosen.files if any(p in f for f in found)][:9])
-    return {
-        "files": len(chosen.files),
-        **{f"{name}_hit5": float(hit_rate([top[name] for top in tops])) for name in BASELINES},
-        "onyx_words_only_hit5": float(hit_rate(by_words)),
-        "onyx_hit5": float(hit_rate(found)),
-        "dense_index_s": baselines.dense_seconds,
-        "first_search_s": first_search,
-        "first_search_to_dense_index": first_search / baselines.dense_seconds,
-        "full_index_s": full_index,
-        "full_index_to_dense_index": full_index / baselines.dense_seconds,
-        "update_s": update,
-        "update_to_full_index": update / full_index,
-        "warm_query_ms": warm_ms,
+    by_words = Side(side.python, side.root, side.home.with_suffix(".words")).top_five(queries)
+    side.embed(model)
+    found = side.top_five(queries)
+    return {"words_only_hit5": hit_rate(chosen, by_words), "hit5": hit_rate(chosen, found)}
+
+
+def context(chosen: sets.QuerySet, side: Side, model: Path, half: slice) -> Figures:
+    """A token is four characters."""
+    queries, files = zip(*((query, min(right)) for query, right in chosen.queries), strict=True)
+    attached = zip(questions.ATTACHED[half], files, strict=False)
+    kinds = {
+        "first": [[query] for query in queries],
+        "second": [[queries[-1 - n], query] for n, query in enumerate(queries[:SECOND_QUESTIONS])],
+        "general": [[question] for question in questions.GENERAL[half]],
+        "follow_up": list(map(list, zip(queries, questions.FOLLOW_UPS[half], strict=False))),
+        "attached": [[question.replace("FILE", file)] for question, file in attached],
     }
-
-
-def scaling(model: Path, lines_each: int, *building: str) -> Figures:
-    figures: Figures = {}
-    measured = []
-    for count in (500, 5000):
-        with project_of(sets.sliced_library(count, lines_each), model) as project:
-            measured.append((*project.cost(*building), project.answers(SCALE_QUERIES)[1]))
-    for name, small, large in zip(("build_s", "memory_mb", "query_ms"), *measured, strict=True):
-        growth = f"{name.rpartition('_')[0]}_growth"
-        figures |= {f"{name}_500": small, f"{name}_5000": large, growth: large / small}
+    side.embed(model)
+    results = iter(side.probe("context", (chat for chats in kinds.values() for chat in chats)))
+    figures = {}
+    for kind, chats in kinds.items():
+        found, tokens = zip(*(next(results) for _ in chats), strict=True)
+        figures[f"{kind}_tokens"] = float(mean(tokens))
+        if kind in ("first", "second"):
+            figures[f"{kind}_hit5"] = hit_rate(chosen, list(found))
     return figures
 
 
-def averages(results: list[Figures]) -> Figures:
-    names = [f"{name}_hit5" for name in (*BASELINES, "onyx_words_only", "onyx")]
-    means = {name: statistics.mean(result[name] for result in results) for name in names}
-    best = max(means[f"{name}_hit5"] for name in BASELINES)
-    return means | {"misses_to_best_baseline": (1 - means["onyx_hit5"]) / max(1 - best, 1e-9)}
+def scale(pythons: dict[str, str], folder: Path, count: int) -> Figures:
+    """Each time is a median. The large project is searched after an edit that no index has seen."""
+    small = sets.write(sets.sliced_library(500, 150), folder / "small")
+    large = sets.write(sets.sliced_library(count, 60), folder / "large")
+    time.sleep(_SECONDS_FOR_STAMPS_TO_SETTLE)
+    firsts: dict[str, list[float]] = {name: [] for name in pythons}
+    for name, python in [*pythons.items()] * 5:
+        with tempfile.TemporaryDirectory() as home:
+            firsts[name].append(Side(python, small, Path(home)).seconds("search", "parse a header"))
+    figures = {f"{name}first_search_s": median(seconds) for name, seconds in firsts.items()}
+    for number, (name, python) in enumerate(pythons.items()):
+        with tempfile.TemporaryDirectory() as home:
+            side, needle = Side(python, large, Path(home)), f"just_added_{number}"
+            figures[f"{name}large_index_s"] = side.seconds("search", "parse a header")
+            figures[f"{name}large_search_s"] = side.seconds("search", "format a date")
+            sets.write({"part999/edited.py": f"{needle} = 1\n"}, large)
+            times, answers = zip(*side.probe("search", [needle] * 4), strict=True)
+        figures[f"{name}agent_first_search_s"] = times[0]
+        figures[f"{name}agent_search_s"] = median(times[1:])
+        figures[f"{name}agent_found"] = float(all("edited.py:1" in text for text in answers))
+    started = time.perf_counter()
+    subprocess.run([peer("grep", "Install it."), "-riF", "just_added", large], capture_output=True)
+    figures["grep_s"] = time.perf_counter() - started
+    if "other_" in pythons:
+        figures["first_search_ratio"] = figures["first_search_s"] / figures["other_first_search_s"]
+    return figures
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("paths", nargs="*", type=Path, help="sets, or folders that hold them")
-    parser.add_argument("--only", choices=["quality", "scale"], help="run one half")
-    chosen = parser.parse_args()
-    paths = [p for path in chosen.paths for p in sorted(path.rglob("*.json")) or [path]]
-    with Onyx(installed=["onyx-rag", "onyx-models"], host=Terminal()) as onyx:
-        model = EmbeddingsFolder(onyx).install(STARTER.name, onyx.new_turn()).folder
-    groups: dict[str, Figures] = {}
-    if chosen.only != "scale":
-        if not paths:
-            print(f"No sets given: using a small one made up from {sets.PACKAGE}.", file=sys.stderr)
-        for found in [sets.published_set(path) for path in paths] or [sets.made_up_set(100)]:
-            groups[found.name] = quality_and_speed(found, model)
-        groups["mean"] = averages(list(groups.values()))
-    if chosen.only != "quality":
-        groups["scale_words"] = scaling(model, 40 if chosen.quick else 150, "search", "anything")
-        groups["scale_full"] = scaling(model, 6 if chosen.quick else 16, "index")
-    report({f"{g}_{k}": v for g, group in groups.items() for k, v in group.items()}, chosen.json)
+    parser.add_argument("--only", choices=["baselines", "quality", "context", "scale"])
+    parser.add_argument("--other", metavar="PYTHON", help="one that has another release of Onyx")
+    parser.add_argument("--folder", type=Path, help="keep the vectors here, for the next run")
+    parser.add_argument("--development", action="store_true", help="use the other half of the chat")
+    options = parser.parse_args()
+    pythons = {"": sys.executable} | ({"other_": options.other} if options.other else {})
+    half, figures = slice(0 if options.development else 1, None, 2), Figures()
+    paths = [p for path in options.paths for p in sorted(path.glob("*.json")) or [path]]
+    with tempfile.TemporaryDirectory() as temporary:
+        if options.only != "scale":
+            with Onyx(installed=["onyx-rag", "onyx-models"], host=Terminal()) as onyx:
+                model = EmbeddingsFolder(onyx).install(STARTER.name, onyx.new_turn()).folder
+            if not paths:
+                print(f"No sets given: using one made up from {sets.PACKAGE}.", file=sys.stderr)
+            for chosen in map(sets.published_set, paths) if paths else [sets.made_up_set(100)]:
+                folder, own = (options.folder or Path(temporary)).resolve() / chosen.name, Figures()
+                root = sets.write(chosen.files, folder / "project")
+                if options.only in (None, "baselines"):
+                    own |= baselines(chosen, model, folder / "baselines.json")
+                for name, python in pythons.items():
+                    side, found = Side(python, root, folder / f"{name}home"), Figures()
+                    if options.only in (None, "quality"):
+                        found |= quality(chosen, side, model)
+                    if options.only in (None, "context"):
+                        found |= context(chosen, side, model, half)
+                    own |= {name + key: value for key, value in found.items()}
+                figures |= {f"{chosen.name}_{key}": value for key, value in own.items()}
+        if options.only in (None, "scale"):
+            figures |= scale(pythons, Path(temporary), 5000 if options.quick else 50_000)
+    report(figures, options.json)
 
 
 if __name__ == "__main__":
