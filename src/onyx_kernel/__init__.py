@@ -45,6 +45,8 @@ from onyx_kernel.contracts import (
     Retriever,
     Sandbox,
     TextIndex,
+    Write,
+    WriteTracker,
 )
 from onyx_kernel.hookspecs import hookimpl, hookspec
 
@@ -114,6 +116,8 @@ __all__ = [
     "Usage",
     "Verdict",
     "Workspace",
+    "Write",
+    "WriteTracker",
     "ask",
     "command_list",
     "decode",

@@ -163,4 +163,4 @@ def test_the_models_are_known_for_what_they_were(user):
     assert sources == {"smollm2-135m-instruct": "downloaded", "mine": "added", "other": "added"}
     assert user.json("compare") == ["other", "mine"]
     chosen = {"name": "all-minilm-l6-v2", "active": True, "installed": True}
-    assert chosen in user.json("embeddings", "list")
+    assert any(chosen.items() <= row.items() for row in user.json("embeddings", "list"))

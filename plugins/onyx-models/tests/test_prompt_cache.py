@@ -39,6 +39,19 @@ def test_a_later_engine_reads_only_what_is_new_and_says_the_same(once, saved):
     assert [path.stat().st_mode & 0o777 for path in saved()] == [0o600]
 
 
+def test_a_draft_is_prefilled_for_its_question_and_never_saved(local, once):
+    def prompt(onyx, system):
+        return Prompt("", onyx.new_turn(), system=system, sampling=Sampling(max_tokens=1))
+
+    with local() as onyx:
+        onyx.prefill(prompt(onyx, notes("Part")))
+        assert onyx.generate(prompt(onyx, notes("Part"))).read().tokens_cached > 128
+        onyx.prefill(prompt(onyx, notes("Part") + notes("Job")))
+    asked, longer = once(notes("Part")), once(notes("Part") + notes("Job"))
+    assert asked.tokens_cached > 128
+    assert longer.tokens_cached < asked.tokens_in
+
+
 def test_a_longer_prompt_takes_the_place_of_its_start(once, saved):
     once(notes("Part"))
     assert once(notes("Part") + notes("Job")).tokens_cached > 128

@@ -2,8 +2,7 @@
 
 import sys
 
-from onyx_kernel import Confinement, Launch, Onyx, OnyxError, Sandbox
-from onyx_kernel.contracts import WriteTracker
+from onyx_kernel import Confinement, Launch, Onyx, OnyxError, Sandbox, WriteTracker
 
 
 def sandbox_for(onyx: Onyx, platform: str = sys.platform) -> Sandbox:

@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Callable
 
-from onyx_kernel import Check, Onyx, Sandbox, hookimpl
-from onyx_kernel.contracts import WriteTracker
+from onyx_kernel import Check, Onyx, Sandbox, WriteTracker, hookimpl
 from onyx_sandbox._platforms import sandbox_for, write_log
 
 

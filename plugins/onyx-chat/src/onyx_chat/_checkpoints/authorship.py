@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from attrs import evolve
 
 from onyx_chat._checkpoints.versions import FOLDER, MIXED, FileChange
-from onyx_kernel.contracts import Write
+from onyx_kernel import Write
 
 
 def own_changes(

@@ -13,16 +13,14 @@ from onyx_chat._checkpoints import store
 from onyx_chat._checkpoints.authorship import own_changes
 from onyx_chat._checkpoints.store import Journal, Step
 from onyx_chat._checkpoints.versions import FOLDER, Contents, FileChange
-from onyx_kernel import Cancelled, Effect, Host, Onyx, OnyxError
-from onyx_kernel.contracts import WriteTracker
+from onyx_kernel import Cancelled, Effect, Host, Onyx, OnyxError, WriteTracker
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping, Sequence
 
     from onyx_chat._changes.history import Part
     from onyx_chat._checkpoints.baseline import Baseline
-    from onyx_kernel import Tool, ToolCall, Turn, Workspace
-    from onyx_kernel.contracts import Write
+    from onyx_kernel import Tool, ToolCall, Turn, Workspace, Write
 
 
 @define

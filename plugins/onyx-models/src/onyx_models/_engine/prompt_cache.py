@@ -47,16 +47,18 @@ class PromptCache:
         self._sequence = sequence
         self._owner, self._since = NO_SESSION, self._folder.mark()
         """Whose text the sequence holds, and since when."""
-        self._next_owner = NO_SESSION
+        self._next_owner, self._next_is_draft = NO_SESSION, False
+        self._asked: list[int] | None = None
+        """While the sequence holds a draft, what it held before."""
         file = os.stat(options["path"])
         kind = options["flash_attention"], options["quantised_cache"], on_gpu(options)
         layout = llama.__version__, sequence.window, kind
         identity = file.st_ino, file.st_size, file.st_mtime_ns, layout
         self._model = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
 
-    def expect(self, owner: str) -> None:
-        """Say whose the next prompt is."""
-        self._next_owner = owner
+    def expect(self, owner: str, *, is_draft: bool) -> None:
+        """Say whose the next prompt is. A draft is in no session yet, so it is never saved."""
+        self._next_owner, self._next_is_draft = owner, is_draft
 
     def prepare_for(self, prompt: list[int]) -> None:
         """Save what `prompt` would push out, and bring back the longest saved start of it."""
@@ -64,6 +66,10 @@ class PromptCache:
         self.forget()
         if len(sequence.tokens) - shared_length(sequence.tokens, prompt) >= _COSTLY_TOKENS:
             self.save()
+        if not self._next_is_draft:
+            self._asked = None
+        elif self._asked is None or self._owner != self._next_owner:
+            self._asked = list(sequence.tokens) if self._owner == self._next_owner else []
         self._owner, self._since = self._next_owner, now
         held = sequence.reusable(prompt)
         if len(prompt) - held < _WORTHWHILE_TOKENS:
@@ -81,11 +87,15 @@ class PromptCache:
     def save(self) -> None:
         self.forget()
         tokens, entries = self._sequence.tokens, list(self._entries())
+        if self._asked is not None:
+            tokens = tokens[: shared_length(tokens, self._asked)]
         saved = max((self._reusable(entry, tokens) for entry in entries), default=0)
         is_worthwhile = len(tokens) - saved >= _WORTHWHILE_TOKENS
         with suppress(OSError, EngineError):
             if is_worthwhile:
                 self._sequence.wake()
+                if len(tokens) < len(self._sequence.tokens):
+                    self._sequence.keep_prefix_of([*tokens, 0])
             if is_worthwhile and self._sequence.state_size() <= self._limit and self._write():
                 for entry in entries:
                     if len(entry.tokens) - shared_length(entry.tokens, tokens) < _WORTHWHILE_TOKENS:

@@ -57,7 +57,7 @@ class Tenant:
         request["sampling"] = self._sampling | request["sampling"]
         with self._slots.using(self, role) as slot:
             if isinstance(slot.cache, PromptCache):
-                slot.cache.expect(request["owner"])
+                slot.cache.expect(request["owner"], is_draft=request["max_tokens"] == 0)
                 yield from self.weights.chat.answer(slot, request, interrupted)
             else:
                 yield from complete(slot, self.weights.healer, request, interrupted)

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from onyx_kernel import Confinement, Launch, Onyx, OnyxError
-from onyx_kernel.contracts import WriteTracker
+from onyx_kernel import Confinement, Launch, Onyx, OnyxError, WriteTracker
 from onyx_sandbox._linux import namespaces, relays, tether
 from onyx_sandbox._linux.arguments import Layout, options
 from onyx_sandbox._linux.loopback import Loopbacks

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import IO
 
-from onyx_kernel import Onyx
-from onyx_kernel.contracts import Write
+from onyx_kernel import Onyx, Write
 from onyx_sandbox._linux import write_logger as logger
 
 
