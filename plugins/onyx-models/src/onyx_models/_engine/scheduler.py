@@ -76,6 +76,8 @@ class Schedule:
 
         Not for what follows it in its queue, which most likely starts with the same tokens.
         """
+        if len(self.jobs) == 1 and not job.cancelled:  # This runs after every operation.
+            return False
         rank = self._rank(job)
         is_outranked = any(other.rank < rank and other.queue != job.queue for other in self.jobs)
         self._was_interrupted = is_outranked or (job.cancelled and job.rank == _CHAT)

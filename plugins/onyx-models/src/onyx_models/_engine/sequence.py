@@ -123,12 +123,18 @@ class Sequence:
         batch = batch or self._batch
         self._reserve(len(prompt))
         while (start := len(self.tokens)) < len(prompt):
-            if not self.try_extend(prompt[start : start + batch], [], interrupted):
+            end = start + batch
+            if not self.try_extend(prompt[start:end], [], interrupted, logits=end >= len(prompt)):
                 batch = SMALL_BATCH
             yield len(self.tokens)
 
     def try_extend(
-        self, tokens: list[int], guesses: list[int], interrupted: Callable[[], bool]
+        self,
+        tokens: list[int],
+        guesses: list[int],
+        interrupted: Callable[[], bool],
+        *,
+        logits: bool = True,
     ) -> bool:
         """As `extend`. If it is interrupted, nothing is read, and it returns False."""
         self._reserve(len(self.tokens) + len(tokens) + len(guesses))
@@ -137,18 +143,20 @@ class Sequence:
                 self.checkpoint(1 if self.is_recurrent else self._sliding_window)
                 watched.enter_context(abortable(self._context, interrupted))
             try:
-                self.extend(tokens, guesses)
+                self.extend(tokens, guesses, logits=logits)
             except Stopped:
                 return False
         return True
 
-    def extend(self, tokens: list[int], guesses: list[int] | None = None) -> None:
+    def extend(
+        self, tokens: list[int], guesses: list[int] | None = None, *, logits: bool = True
+    ) -> None:
         """Read `tokens` and `guesses` in one batch. Then `settle` the guesses, one by one."""
         guesses = guesses or []
         count = len(tokens) + len(guesses)
         self._reserve(len(self.tokens) + count)
         array = (llama.llama_token * count)(*tokens, *guesses)
-        wanted = (ctypes.c_int8 * count)(*[0] * (len(tokens) - 1), *[1] * (len(guesses) + 1))
+        wanted = (ctypes.c_int8 * count)(*[0] * (len(tokens) - 1), *[logits] * (len(guesses) + 1))
         batch = llama.llama_batch_get_one(array, count)
         batch.logits = wanted
         if (status := llama.llama_decode(self._context, batch)) != 0:
