@@ -15,11 +15,13 @@ from onyx_fim._languages import Language, language_of
 from onyx_kernel.syntax import parse
 
 _BLOCKS = {"block", "statement_block", "statement_list"}
-_PAUSE_CHANCE = 0.35
+_PAUSE_CHANCE = 0.45
 _SLIP_CHANCE = 1 / 100
 _KEYS = range(60, 110)
 _FILE_LINES = range(60, 3000)
 _LONGEST_LINE = 200
+_MOST_QUOTED = 0.2
+"""The share of a run that may be strings and comments."""
 _BETWEEN_WORDS = re.compile(r"\w\W|\s\S|[(\[.]\w")
 
 
@@ -57,7 +59,8 @@ def places(source: Path, suffix: str, seed: int) -> Iterator[Place]:
         if not text.isascii() or len(lines) not in _FILE_LINES:
             continue
         tree = parse(file, text) if max(map(len, lines)) < _LONGEST_LINE else None
-        if tree and (spans := list(_spans(tree.root_node, text))):
+        code = language_of(file.name).masked(text)
+        if tree and (spans := list(_spans(tree.root_node, code))):
             start, end = chance.choice(spans)
             keys = tuple(_keys(text[start:end], language_of(file.name), chance))
             yield Place(file.name, text[:start], text[end:], keys)
@@ -65,13 +68,13 @@ def places(source: Path, suffix: str, seed: int) -> Iterator[Place]:
 
 
 def _spans(node: Node, text: str) -> Iterator[tuple[int, int]]:
-    """From each statement, the shortest run of them that is of a length to type."""
+    """From each statement, the shortest run of them that is of a length to type. `text` is masked."""
     statements = node.named_children if node.type in _BLOCKS else []
     for index, first in enumerate(statements):
         for last in statements[index:]:
             code = text[first.start_byte : last.end_byte]
             if (keys := sum(len(line.strip()) + 1 for line in code.split("\n"))) >= _KEYS.start:
-                if keys in _KEYS and not re.search(r'"""|#|//|/\*', code):
+                if keys in _KEYS and code.count("\0") < keys * _MOST_QUOTED:
                     yield first.start_byte, last.end_byte
                 break
     for child in node.named_children:

@@ -198,7 +198,7 @@ def main() -> None:
     add = parser.add_argument
     add("--model", type=Path, help="a GGUF file of a FIM model; the starter by default")
     add("--seed", type=int, default=REPORTED_SEED, help=f"tune on odd ones, as {DEVELOPMENT_SEED}")
-    add("--places", type=int, help="files to type in: 8, or 4 with --quick")
+    add("--places", type=int, help="files to type in: 10, or 4 with --quick")
     add("--busy", action="store_true", help="keep one core busy, as a build does")
     add("--untimed", action="store_true", help="play only the pauses, and count right lines")
     add("--trace", action="store_true", help="print each pause")
@@ -210,7 +210,7 @@ def main() -> None:
     chosen = parser.parse_args()
     scripts = chosen.javascript or Path(peer("npm", "Or give --javascript.")).resolve().parents[1]
     sources = places(chosen.python, ".py", chosen.seed), places(scripts, ".js", chosen.seed)
-    count = chosen.places or (4 if chosen.quick else 8)
+    count = chosen.places or (4 if chosen.quick else 10)
     script = list(islice(chain.from_iterable(zip(*sources, strict=True)), count))
     report(asyncio.run(measure(chosen, script)), chosen.json)
 
