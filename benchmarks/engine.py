@@ -1,4 +1,4 @@
-"""The local engine against llama-server: reading speed, writing speed and memory."""
+"""The local engine against llama-server: prefill, decoding, memory, and both beside a build."""
 
 import argparse
 import inspect
@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -23,6 +23,7 @@ from onyx_kernel import Onyx, Prompt, Sampling
 WINDOW = 8192
 PROMPT_CHARACTERS = 4000
 REPLY_TOKENS = 96
+SHORT_CHARACTERS, SHORT_TOKENS = 1200, 32
 
 
 @frozen
@@ -33,10 +34,10 @@ class Speed:
     decode: float
 
 
-def question(round_number: int) -> str:
+def question(round_number: int, characters: int = PROMPT_CHARACTERS) -> str:
     """Real code, and different from its first token in each round, so that no cache helps."""
     start = round_number * PROMPT_CHARACTERS
-    code = (inspect.getsource(argparse) * 2)[start : start + PROMPT_CHARACTERS]
+    code = (inspect.getsource(argparse) * 2)[start : start + characters]
     return f"{round_number}\n{code}\n\nExplain the code above line by line, at great length."
 
 
@@ -49,11 +50,11 @@ def timed(pieces: Iterator[str], counts: Callable[[], tuple[int, int]]) -> Speed
     return Speed(read / (arrivals[0] - started), (written - 1) / (arrivals[-1] - arrivals[0]))
 
 
-def ask_onyx(onyx: Onyx, text: str) -> Speed:
+def ask_onyx(onyx: Onyx, text: str, tokens: int = REPLY_TOKENS) -> Speed:
     counts: list[int] = []
 
     def pieces() -> Iterator[str]:
-        sampling = Sampling(max_tokens=REPLY_TOKENS, temperature=0)
+        sampling = Sampling(max_tokens=tokens, temperature=0)
         reply = onyx.generate(Prompt(text, onyx.new_turn(), sampling=sampling))
         yield from reply
         done = reply.read()
@@ -62,11 +63,11 @@ def ask_onyx(onyx: Onyx, text: str) -> Speed:
     return timed(pieces(), lambda: (counts[0], counts[1]))
 
 
-def ask_peer(server: Server, text: str) -> Speed:
+def ask_peer(server: Server, text: str, tokens: int = REPLY_TOKENS) -> Speed:
     timings: dict[str, int] = {}
     body = {
         "messages": [{"role": "user", "content": text}],
-        "max_tokens": REPLY_TOKENS,
+        "max_tokens": tokens,
         "temperature": 0,
         "repeat_penalty": 1.1,
         "stream": True,
@@ -94,7 +95,8 @@ def resident_mb(pid: int) -> float:
 
 def peak_mb_of_ask(settings: dict[str, object], folder: str) -> float:
     """A whole `onyx ask`, with every installed plugin, and its engine."""
-    chosen = {**settings, "onyxcode.chat.maxTokens": REPLY_TOKENS}
+    # A private engine is the same program as a shared one, but a child, and so it is counted.
+    chosen = {**settings, "onyxcode.chat.maxTokens": REPLY_TOKENS, "onyxcode.ai.engine": "private"}
     options = [f"-s{key}={value}" for key, value in chosen.items()]
     # An empty project, or search would add to the prompt that the peer was measured with.
     (project := Path(folder, "project")).mkdir()
@@ -102,11 +104,38 @@ def peak_mb_of_ask(settings: dict[str, object], folder: str) -> float:
     quiet = subprocess.DEVNULL
     env = {"ONYX_HOME": folder, "PATH": "/usr/bin:/bin"}
     peak = 0.0
-    with subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet, env=env) as child:
+    with subprocess.Popen(
+        argv, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet, env=env
+    ) as child:
         while child.poll() is None:
             peak = max(peak, resident_mb(child.pid))
             time.sleep(0.05)
-    return peak if child.returncode == 0 else sys.exit("onyx ask failed.")
+        said = child.communicate()[0]  # A reply that is cut off exits 1.
+    return peak if said.strip() else sys.exit("onyx ask failed.")
+
+
+@contextmanager
+def one_busy_core() -> Iterator[None]:
+    argv = [sys.executable, "-S", "-c", "while True: pass"]
+    with subprocess.Popen(argv, start_new_session=True) as build:
+        try:
+            time.sleep(0.5)
+            yield
+        finally:
+            build.kill()
+
+
+def beside_a_build(ask: Callable[[str, int], Speed], rounds: int) -> dict[str, float]:
+    """The share of its speed that a side keeps. The job is short, since a side may collapse."""
+    pairs = []
+    for number in range(20, 20 + 2 * rounds, 2):
+        idle = ask(question(number, SHORT_CHARACTERS), SHORT_TOKENS)
+        with one_busy_core():
+            pairs.append((ask(question(number + 1, SHORT_CHARACTERS), SHORT_TOKENS), idle))
+    return {
+        "prefill": median(busy.prefill / idle.prefill for busy, idle in pairs),
+        "decode": median(busy.decode / idle.decode for busy, idle in pairs),
+    }
 
 
 def measure(model: Path, threads: int, rounds: int, stack: ExitStack) -> dict[str, object]:
@@ -142,6 +171,9 @@ def measure(model: Path, threads: int, rounds: int, stack: ExitStack) -> dict[st
         figures[f"{phase}_ratio"] = median(ours / theirs for ours, theirs in pairs)
         figures[f"onyx_{phase}"] = median(rates["onyx"])
         figures |= {f"peer_{phase}_flash_{mode}": median(rates[mode]) for mode in servers}
+    for name, side, times in (("onyx", "onyx", rounds // 2 + 1), ("peer", "on", rounds // 3)):
+        kept = beside_a_build(sides[side], times)
+        figures |= {f"{name}_busy_{phase}_share": share for phase, share in kept.items()}
     ours = peak_mb_of_ask(settings, folder)
     theirs = min(resident_mb(server.pid) for server in servers.values())
     return figures | {

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import re
 import subprocess
 import sys
@@ -148,10 +147,9 @@ def _rewrite(onyx: Onyx, text: str, region: str) -> tuple[str, float, int]:
 
 
 def _ceiling(model: Path, threads: int) -> float:
-    """In a process of its own, since llama.cpp reads how to place its threads as it loads."""
-    pinned = {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
+    """In a process of its own, since the engine pins the thread that computes."""
     argv = [sys.executable, __file__, "--rates", f"--model={model}", f"--threads={threads}"]
-    rates = json.loads(subprocess.check_output(argv, env=pinned | dict(os.environ)))
+    rates = json.loads(subprocess.check_output(argv))
     return float(max(rates) / rates[0])
 
 

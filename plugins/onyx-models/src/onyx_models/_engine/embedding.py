@@ -8,6 +8,7 @@ import numpy as np
 
 from onyx_models._engine.messages import EMBEDDING_WINDOW, EngineError, Messages, Options
 from onyx_models._engine.sequence import ABORTED, abortable
+from onyx_models._engine.threads import use_threads
 from onyx_models._engine.vocabulary import Vocabulary
 
 _MOST_CHARACTERS_PER_TOKEN = 64
@@ -15,7 +16,7 @@ _MOST_CHARACTERS_PER_TOKEN = 64
 
 class Embedder:
     def __init__(self, model: Any, vocabulary: Vocabulary, options: Options) -> None:
-        self._model, self._vocabulary = model, vocabulary
+        self._model, self._vocabulary, self._threads = model, vocabulary, options["threads"]
         self._window = min(EMBEDDING_WINDOW, llama.llama_model_n_ctx_train(self._model))
         self._context = self._new_context(options, llama.LLAMA_POOLING_TYPE_UNSPECIFIED)
         pooling = llama.llama_pooling_type(self._context)
@@ -44,6 +45,7 @@ class Embedder:
             llama.llama_memory_clear(memory, False)
         array = (llama.llama_token * len(tokens))(*tokens)
         batch = llama.llama_batch_get_one(array, len(tokens))
+        use_threads(self._context, self._threads)
         with abortable(self._context, interrupted):
             if (status := llama.llama_decode(self._context, batch)) == ABORTED:
                 return None

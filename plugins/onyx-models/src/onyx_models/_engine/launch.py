@@ -34,8 +34,6 @@ _ENVIRONMENT = {
     # displaced must soon sleep, or it spins its own share of the processor away.
     "GOMP_SPINCOUNT": "10000",
 }
-# On a busy machine two threads would end up on one core, and each would wait for the other.
-_A_CORE_EACH = {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
 
 
 def start_engine(onyx: Onyx, cancellation: Cancellation) -> Channel:
@@ -45,18 +43,16 @@ def start_engine(onyx: Onyx, cancellation: Cancellation) -> Channel:
 
 
 def shared_engine(onyx: Onyx, cancellation: Cancellation, *, keep: bool = False) -> Channel | None:
-    version, env = _version(onyx), _environment(onyx)
+    version, env = _version(onyx), _environment()
     return Channel.share(onyx, _WORKER, "engine", cancellation, version=version, keep=keep, env=env)
 
 
 def private_engine(onyx: Onyx) -> Channel:
-    return Channel.spawn(onyx, _WORKER, "engine", "private", env=_environment(onyx))
+    return Channel.spawn(onyx, _WORKER, "engine", "private", env=_environment())
 
 
-def _environment(onyx: Onyx) -> dict[str, str]:
-    uses_every_core = onyx.settings[_settings.THREADS] in (0, _hardware.cores())
-    defaults = _ENVIRONMENT | (_A_CORE_EACH if uses_every_core else {})
-    return {name: os.environ.get(name, value) for name, value in defaults.items()}
+def _environment() -> dict[str, str]:
+    return {name: os.environ.get(name, value) for name, value in _ENVIRONMENT.items()}
 
 
 def _version(onyx: Onyx) -> str:

@@ -14,6 +14,7 @@ from onyx_models._engine.checkpoints import Checkpoints, Snapshot, latest, share
 from onyx_models._engine.loader import BATCH, make_context, on_gpu, window_of
 from onyx_models._engine.messages import EngineError, Options, Stopped
 from onyx_models._engine.sampler import Sampling, chain, is_greedy
+from onyx_models._engine.threads import use_threads
 
 SMALL_BATCH = 64
 """The least for which llama.cpp's flash attention takes its fast path on a processor."""
@@ -159,6 +160,7 @@ class Sequence:
         wanted = (ctypes.c_int8 * count)(*[0] * (len(tokens) - 1), *[logits] * (len(guesses) + 1))
         batch = llama.llama_batch_get_one(array, count)
         batch.logits = wanted
+        use_threads(self._context, self._options["threads"])
         if (status := llama.llama_decode(self._context, batch)) != 0:
             # Some recurrent layers have taken the batch by now, and others have not.
             (self._rewind if self.is_recurrent else self._cut)(len(self.tokens))

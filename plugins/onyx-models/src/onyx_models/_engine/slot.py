@@ -15,7 +15,7 @@ from onyx_models._engine.speculation.draft_model import Drafter
 from onyx_models._engine.speculation.speculator import Experience, Guesser
 from onyx_models._engine.vocabulary import Vocabulary
 
-_CHAT_BATCH = 256
+_CHAT_BATCH = 128
 """On a processor, a larger one reads no faster and takes more memory."""
 
 
