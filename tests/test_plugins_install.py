@@ -189,7 +189,8 @@ def test_a_prebuilt_engine_needs_no_compiler(lacking_engine, index):
     lacking_engine.env["CXX"] = "no-such-compiler"
     said = lacking_engine.run("onyx", "plugins", "install", "onyx-models", status=1)
     assert "It needs a C++ compiler here. Install it" in said
-    assert lacking_engine.plugins() == {"onyx-models"}
+    doctor = lacking_engine.run("onyx", "doctor", status=1)
+    assert "The engine is not installed. Run `onyx plugins install onyx-models`." in doctor
 
     index.add("whl/cpu/llama-cpp-python", *wheel("llama_cpp_python", ENGINE_VERSION, STUB_ENGINE))
     said = lacking_engine.run("onyx", "plugins", "install", "onyx-models")

@@ -42,7 +42,8 @@ def install(onyx: Onyx, typed: Sequence[str], *, editable: bool, reinstall: bool
             step = entry_points(group="onyx.install")[canonicalize_name(needed.name)].load()
             step(usable, str(needed), reinstall=reinstall)
     _enable(onyx, added)
-    onyx.host.show(f"Installed {', '.join(dict.fromkeys(added))}. Restart any running Onyx.")
+    new = [name for name in added[len(wanted) :] if name not in before]
+    onyx.host.show(f"Installed {', '.join(added[: len(wanted)] + new)}. Restart any running Onyx.")
 
 
 def uninstall(onyx: Onyx, typed: Sequence[str]) -> None:
@@ -147,7 +148,7 @@ def _add_libraries(onyx: Onyx, needs: list[Requirement]) -> list[Requirement]:
     special = set() if wheels else entry_points(group="onyx.install").names
     later = [needed for needed in needs if canonicalize_name(needed.name) in special]
     if usual := [str(needed) for needed in needs if needed not in later]:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, onyx.host.progress("Installing libraries"):
             # In case a library asks for one of Onyx's names: no public index has a local version.
             pins = Path(folder, "constraints.txt")
             pins.write_text("".join(f"{name}=={version(KERNEL)}\n" for name in (KERNEL, *PLUGINS)))

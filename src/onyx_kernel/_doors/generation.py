@@ -53,10 +53,12 @@ def ranked_offers(onyx: Onyx) -> list[BackendOffer]:
         if not (offers := [offer for offer in offers if offer.name == wanted]):
             raise OnyxError(f"No plugin offers the backend {wanted}, which {BACKEND.key} names.")
     elif not offers:
+        missing = onyx._missing_owner("setting", url := "onyxcode.ai.external.url")
+        first = f"`onyx plugins install {missing}` and " if missing else ""
         raise OnyxError(
             "There is no model to ask. For the local engine, run"
             " `onyx plugins install onyx-models`. For a server such as Ollama, run"
-            " `onyx plugins install onyx-external` and set onyxcode.ai.external.url."
+            f" {first}`onyx config set {url} URL`."
         )
     return sorted(offers, key=lambda offer: offer.fallback)
 

@@ -117,8 +117,9 @@ class LocalModels:
     def _load(self, turn: Turn, role: Role, wanted: object) -> LocalBackend:
         from onyx_models._engine.backend import LocalBackend
         from onyx_models._engine.launch import draft_for, options_for
-        from onyx_models._store.integrity import check_model
+        from onyx_models._store.integrity import check_installed, check_model
 
+        check_installed(self._onyx)  # Before a model is downloaded for it.
         check_model(self._onyx, turn, path := self._path(turn, role))
         options = options_for(self._onyx, path, draft_for(self._onyx, turn), role)
         backend = next((b for _, b in self._loaded.values() if b.serves(options)), None)

@@ -1,9 +1,11 @@
 """Refuses a model or a native library whose SHA-256 is not the one that it arrived with."""
 
 import os
+import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from attrs import define, field, frozen
@@ -13,6 +15,7 @@ from onyx_models import _catalog
 from onyx_models._store.folder import ModelsFolder
 
 _CLOCK_TICK = 0.02
+_NOT_INSTALLED = "The engine is not installed. Run `onyx plugins install onyx-models`."
 _REINSTALL = "Run `onyx plugins install --reinstall onyx-models`."
 
 
@@ -27,9 +30,15 @@ def check_model(onyx: Onyx, turn: Turn, path: Path) -> None:
         turn.host.notify(f"{path} is not checked: the models.json beside it has no hash for it.")
 
 
+def check_installed(onyx: Onyx) -> None:
+    """Another interpreter is asked only when its worker starts."""
+    if onyx.python == sys.executable and not find_spec("llama_cpp"):
+        raise OnyxError(_NOT_INSTALLED)
+
+
 def check_libraries(onyx: Onyx, turn: Turn, recorded: Mapping[str, str | None]) -> None:
     if not recorded:
-        raise OnyxError("The engine is not installed. Run `onyx plugins install onyx-models`.")
+        raise OnyxError(_NOT_INSTALLED)
     hashes = Hashes(onyx.home, turn)
     for name, sha256 in recorded.items():
         path = Path(name)
