@@ -63,7 +63,7 @@ export function ToolRow({ row }: { row: Tool }) {
   );
 }
 
-/** An edit that no tool made, such as a code block's. */
+/** An edit that no tool made. It starts folded, since its code block stands above it. */
 export function EditRow({ row }: { row: Edit }) {
   const summary = (
     <>
@@ -74,7 +74,7 @@ export function EditRow({ row }: { row: Edit }) {
   );
   return (
     <>
-      <Fold class="edit" summary={summary} startsOpen={isShort(row.diff)}>
+      <Fold class="edit" summary={summary}>
         <Diff text={row.diff} path={row.path} />
       </Fold>
       {caution(row)}

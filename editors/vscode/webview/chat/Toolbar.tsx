@@ -129,7 +129,7 @@ function ModePicker({ state: { mode, modes } }: { state: State }) {
 }
 
 function Meter({ use: { tokens, window } }: { use: ContextUse }) {
-  const percent = Math.min(Math.round((100 * tokens) / (window || 1)), 100);
+  const percent = Math.min(Math.ceil((100 * tokens) / (window || 1)), 100);
   const text = `${tokens.toLocaleString('en')} of ${window.toLocaleString('en')} tokens`;
   return (
     <span
