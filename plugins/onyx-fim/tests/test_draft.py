@@ -51,11 +51,11 @@ def test_a_pause_finds_the_line_written(scratch, typing):
 
 
 def test_the_rest_of_the_block_is_written_only_after_the_pause(scratch, typing):
-    user = typing("def f§", "x):\n", "    return x\n")
+    user = typing("def f§", "x, y):\n", "    return x\n")
     user.type("(x")
     assert len(written(scratch)) == 1
-    assert [stage.text for stage in user.stages()] == ["):", "):\n    return x"]
-    assert scratch.backend.last_raw_prompt == "def f(x):\n"
+    assert [stage.text for stage in user.stages()] == [", y):", ", y):\n    return x"]
+    assert scratch.backend.last_raw_prompt == "def f(x, y):\n"
 
 
 def test_a_key_that_disagrees_starts_another_draft(typing):
@@ -65,7 +65,7 @@ def test_a_key_that_disagrees_starts_another_draft(typing):
 
 
 def test_a_draft_does_not_outlive_a_change_elsewhere(typing):
-    user = typing("a = 1\nb = §", "ld", "new")
+    user = typing("a = 1\nb = §", "lder", "new")
     user.type("o")
     user.replace(0, 1, "c", cursor=11)
     user.rest()
@@ -149,7 +149,7 @@ def test_a_line_that_is_typed_along_never_changes_and_still_grows_into_its_block
 
 
 def test_a_slip_that_is_deleted_brings_the_draft_back(scratch, typing):
-    user = typing("total = §\n", "um(items)", "1")
+    user = typing("total = §\n", "um(items)", "[1:]")
     user.type("sux\b")
     assert user.peek() == "m(items)"
     assert len(written(scratch)) == 2
@@ -157,7 +157,7 @@ def test_a_slip_that_is_deleted_brings_the_draft_back(scratch, typing):
 
 def test_brackets_that_the_editor_closes_leave_the_cached_prompt_alone(scratch, typing):
     scratch.backend.model = Model("qwen2.5-coder", 8192)
-    user = typing("total = §\nprint(total)\n", "1\n", "2\n", "items)\n")
+    user = typing("total = §\nprint(total)\n", "ilter\n", "other\n", "items)\n")
     user.type("f")
     first = scratch.backend.last_raw_prompt
     user.replace(9, 9, "()")
@@ -166,3 +166,11 @@ def test_brackets_that_the_editor_closes_leave_the_cached_prompt_alone(scratch, 
     user.rest()
     assert scratch.backend.last_raw_prompt == first + "("
     assert user.peek() == "items"
+
+
+def test_the_next_line_is_drafted_before_this_one_is_typed_out(scratch, typing):
+    user = typing("§", "f ready:\n", "\n    go(now)\n")
+    user.type("if read")
+    assert (user.peek(), scratch.backend.last_raw_prompt) == ("y:", "if ready:")
+    user.type("y:\n    ")
+    assert (user.peek(), len(written(scratch))) == ("go(now)", 2)

@@ -289,3 +289,12 @@ def test_a_reply_ends_between_words_where_the_model_is_unsure(onyx):
 
 def test_a_draft_ends_with_its_line(onyx):
     assert complete(onyx, COLOURS, is_draft=True, min_confidence=0.05).text == "4\n"
+
+
+def test_a_draft_that_starts_inside_an_earlier_one_gives_what_a_fresh_reply_would(onyx):
+    line = "import os\nimport sys\n\ndef main():\n    for name in os.listdir(sys.argv[1]):"
+    for end in range(len(line) - 24, len(line), 5):
+        draft = complete(onyx, line[:end], is_draft=True, max_tokens=3)
+        assert complete(onyx, line[:end], max_tokens=3).text.startswith(draft.text)
+    again = complete(onyx, line[:end], is_draft=True, max_tokens=3)
+    assert (again.text, again.tokens_cached) == (draft.text, again.tokens_in)

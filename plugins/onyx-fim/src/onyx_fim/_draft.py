@@ -10,14 +10,15 @@ from onyx_kernel import Buffer, Cancellation, RawReply
 class Draft:
     """It goes on for as long as the user types what the model writes."""
 
-    def __init__(self, start: Buffer, site: Site, cancellation: Cancellation) -> None:
-        self._start, self._site, self._cancellation = start, site, cancellation
+    def __init__(self, start: Buffer, lead: str, site: Site, cancellation: Cancellation) -> None:
+        """`lead` is what the user is expected to type between `start` and the draft's `site`."""
+        self._start, self._lead, self._site, self._cancellation = start, lead, site, cancellation
         self._typed: str | None = ""
         """Since the start, or `None` once the user has done anything else."""
         self._written = ""
 
     def write(self, reply: RawReply, pieces: Iterable[str]) -> Ghost | None:
-        """The line as it would show at the start. `None` if the user has typed something else."""
+        """The line as it would show at its site. `None` if the user has typed something else."""
         for piece in pieces:
             self._written += piece
             found = ghost(self._written, self._site) if "\n" in piece else None
@@ -36,7 +37,7 @@ class Draft:
         return agrees
 
     def _agrees(self) -> bool:
-        typed, written = self._typed, self._written
+        typed, written = self._typed, self._lead + self._written
         return typed is not None and (written.startswith(typed) or typed.startswith(written))
 
 

@@ -21,6 +21,7 @@ _REST_SECONDS = 0.15
 _LONGEST_REST_SECONDS = 5.0
 _WORTHWHILE_CHARACTERS = 24
 _FAR = 400
+_LOOK_AHEAD = 2
 _NOWHERE = ("", 0)
 _BETWEEN_KEYS_MS = 200
 _MODEL_SECONDS = 1.0
@@ -120,16 +121,24 @@ class Warmer:
 
     def _keep_up(self, buffer: Buffer, is_unread: bool) -> None:
         with suppress(OnyxError):  # As below.
-            drafts = self._would_ask(buffer) and self._is_local() and self._drafts()
-            if drafts or is_unread:
-                self._warm(buffer, drafts)
+            drafts = self._drafts() and self._is_local()
+            if drafts and self._would_ask(buffer):
+                self._warm(buffer, lead="")
+            elif is_unread and not self._remembered.rest(buffer):
+                self._warm(buffer)
+            # When a suggestion is nearly typed out, what follows it is drafted too.
+            rest = self._remembered.rest(buffer)
+            lead = rest.text if drafts and rest and buffer == self._latest else ""
+            if 0 < len(lead) <= _LOOK_AHEAD and self._would_ask(_with(lead, buffer)):
+                self._warm(buffer, lead)
 
     def _drafts(self) -> bool:
         settings = self._onyx.settings
         return settings[WARM_UP] and settings[WRITE_AHEAD] and not self._is_on_battery()
 
-    def _warm(self, buffer: Buffer, drafts: bool = False) -> None:
-        onyx = self._onyx
+    def _warm(self, start: Buffer, lead: str | None = None) -> None:
+        """Given a `lead`, it also drafts what would follow that."""
+        onyx, buffer = self._onyx, _with(lead or "", start)
         # Someone who only browses waits longer each time, and so leaves the processor mostly idle.
         self._rest = min(2 * self._rest, _LONGEST_REST_SECONDS)
         self._read_to = position = buffer.path, buffer.cursor
@@ -145,15 +154,16 @@ class Warmer:
             self._forwards = model.remote  # A local server may pass prompts on.
             if model.remote or self._read_to is not position:
                 return
-            if (prompt := self._prompter.prompt(buffer, turn, model)) and drafts:
-                self._write(buffer, evolve(prompt, is_draft=True))
+            if (prompt := self._prompter.prompt(buffer, turn, model)) and lead is not None:
+                self._write(start, lead, evolve(prompt, is_draft=True))
             elif prompt:
                 with onyx.complete(evolve(prompt, max_tokens=0)) as reply:
                     list(self._prompter.speed.timed(reply))
 
-    def _write(self, buffer: Buffer, prompt: RawPrompt) -> None:
+    def _write(self, start: Buffer, lead: str, prompt: RawPrompt) -> None:
+        buffer = _with(lead, start)
         site = Site.of(buffer, self._onyx.settings[MULTI_LINE])
-        self._draft = draft = Draft(buffer, site, prompt.turn.cancellation)
+        self._draft = draft = Draft(start, lead, site, prompt.turn.cancellation)
         try:
             draft.follow(self._latest)
             with self._onyx.complete(prompt) as reply:
@@ -162,6 +172,11 @@ class Warmer:
                     self.background.wake()
         finally:
             self._draft = None
+
+
+def _with(text: str, buffer: Buffer) -> Buffer:
+    before, after = buffer.text[: buffer.cursor], buffer.text[buffer.cursor :]
+    return Buffer(buffer.path, before + text + after, buffer.cursor + len(text))
 
 
 def _is_local(onyx: Onyx) -> bool:

@@ -104,7 +104,7 @@ class LocalBackend:
             "markers": prompt.markers,
             "expected": prompt.expected,
             "min_confidence": prompt.min_confidence,
-            "one_line": prompt.is_draft,
+            "is_draft": prompt.is_draft,
         }
         rank = RANKS[prompt.role] + (0 if prompt.max_tokens else WARMING)
         with closing(self._ask(prompt.role, rank, arguments, prompt.turn)) as messages:

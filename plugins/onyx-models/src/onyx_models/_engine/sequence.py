@@ -12,6 +12,7 @@ import numpy as np
 
 from onyx_models._engine.checkpoints import Checkpoints, Snapshot, latest, shared_length, thinned
 from onyx_models._engine.loader import BATCH, make_context, on_gpu, window_of
+from onyx_models._engine.logit_cache import keep_only
 from onyx_models._engine.messages import EngineError, Options, Stopped
 from onyx_models._engine.sampler import Sampling, chain, is_greedy
 from onyx_models._engine.threads import use_threads
@@ -225,16 +226,9 @@ class Sequence:
     def likeliest(self) -> int:
         return int(self.logits().argmax())
 
-    def probability(self, token: int) -> float:
-        logits = self.logits()
-        return float(1 / np.exp(np.minimum(logits - logits[token], 50)).sum())
-
     def keep_tokens(self, allowed: list[int]) -> None:
         """Rule out, for the next pick, every other token."""
-        logits, chosen = self.logits(), np.array(allowed)
-        kept = logits[chosen]
-        logits[:] = -np.inf
-        logits[chosen] = kept
+        keep_only(self.logits(), allowed)
 
     def keep_only(self, allowed: bytes) -> None:
         """Rule out, for the next pick, each token whose byte is zero."""

@@ -7,14 +7,17 @@ from typing import Any
 
 from onyx_models._engine.flash_prefill import WORTHWHILE_TOKENS, flash_prefill
 from onyx_models._engine.loader import BATCH, on_gpu
+from onyx_models._engine.logit_cache import LogitCache
 from onyx_models._engine.messages import EngineError, Options
 from onyx_models._engine.prompt_cache import PromptCache
 from onyx_models._engine.recent_prompts import RecentPrompts
 from onyx_models._engine.sequence import SHORT_STEP, SMALL_BATCH, Sequence
 from onyx_models._engine.speculation.draft_model import Drafter
+from onyx_models._engine.speculation.payoff import best_length
 from onyx_models._engine.speculation.speculator import Experience, Guesser
 from onyx_models._engine.vocabulary import Vocabulary
 
+_OPENING_CHANCE = 0.5
 _CHAT_BATCH = 128
 """On a processor, a larger one reads no faster and takes more memory."""
 
@@ -35,6 +38,7 @@ class Slot:
         self.cache = (
             PromptCache(options, self.sequence) if role == "chat" else RecentPrompts(self.sequence)
         )
+        self.drafted = LogitCache()
         self._experience: Experience | None = None
         self._sequences = [self.sequence]
         if options["speculation"] and not self.sequence.is_recurrent:
@@ -49,6 +53,7 @@ class Slot:
         return parked + recent if self.sequence.parked else 0
 
     def park(self) -> None:
+        self.drafted.clear()
         for sequence in self._sequences:
             sequence.park()
 
@@ -74,6 +79,7 @@ class Slot:
     def forget(self) -> None:
         """A session has been deleted, or a file hidden."""
         self.cache.forget()
+        self.drafted.clear()
         for drafted in self._sequences[1:]:
             drafted.clear(wipe=True)
 
@@ -175,7 +181,9 @@ class Slot:
         limit = min(limit, sequence.window - len(prompt))
         sequence.checkpoint(1 if sequence.is_recurrent else SMALL_BATCH)
         wanted = list(prompt)
-        guesses = (opening or [])[: limit - 1] if guesser else []
+        # On a processor, a batch of two tokens can take as long as two steps.
+        may_open = guesser and best_length([_OPENING_CHANCE], guesser.costs)[0]
+        guesses = (opening or [])[: limit - 1] if may_open else []
         if guesser and not guesses:
             guesses = yield from guesser.guess(limit - 1)
         while True:
