@@ -221,13 +221,13 @@ def test_an_unusable_draft_model_is_declined_with_a_notice(
 @pytest.fixture(scope="module")
 def write(onyx, real_model):
     """Writes greedily in this process, and returns the tokens and how many batches they took."""
-    options = options_for(onyx, real_model)
+    options = options_for(onyx, real_model) | {"threads": 1}  # More would pin this process.
     vocabulary = Vocabulary(model := load_model(options | {"gpu_layers": 0}))
 
     def write(text, expected="", draft=False, **changes):
         slot = Slot(model, model if draft else None, vocabulary, options | changes, "nextEdit")
         batches, extend = [], slot.sequence.extend
-        slot.sequence.extend = lambda *tokens: batches.append(extend(*tokens))
+        slot.sequence.extend = lambda *tokens, **how: batches.append(extend(*tokens, **how))
         prompt = vocabulary.encode(text)
         if guesser := slot.guesser(prompt, expected):
             note = guesser.costs.note  # No clock may sway the test.

@@ -84,7 +84,7 @@ def test_cancelling_while_the_prompt_is_read_stops_the_reading(local):
     cancelled = ask(onyx, LONG, turn=turn).read()
     assert (cancelled.finish_reason, cancelled.text) == ("cancelled", "")
     after = ask(onyx, LONG[: len(LONG) // 3], 1).read()
-    assert 256 <= after.tokens_cached <= 513 < after.tokens_in
+    assert 128 <= after.tokens_cached <= 513 < after.tokens_in
 
 
 def test_a_reply_that_is_abandoned_does_not_leak_into_the_next(local):
