@@ -152,6 +152,8 @@ def test_a_reply_that_is_cut_off_leaves_nothing_open(path, text, reply, expected
     ("text", "reply", "expected"),
     [
         ("x = §", "f(a, g(b,", "f(a, g(b))"),
+        ("x = §", "f(a +", "f(a)"),
+        ("to§", "tal =", "tal ="),
         ("x = §", "self.items.", "self.items"),
         ("raise §", 'KeyError(f"No such', "KeyError()"),
         ("print(§)", "len(", "len()"),

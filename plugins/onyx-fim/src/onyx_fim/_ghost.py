@@ -170,12 +170,13 @@ def _before_open(line: str, site: Site) -> str:
 
 
 def _before_guess(line: str, site: Site) -> str:
-    """A line that stops early, less a string that it has begun, or a comma or dot at its end."""
+    """A line that stops early, less a string that it has begun, or a sign that needs more."""
     whole, start = site.before + line, len(site.before)
     if site.language.is_in_literal(whole, len(whole)):
         opened = len(site.language.masked(whole).rstrip("\0"))
         line = re.sub(r"\b[bfr]{1,2}\Z", "", whole[start:opened]) if opened >= start else line
-    return line.rstrip(" \t,.")
+    is_inside = any(opener.at >= start for opener in left_open(site.before + line, site.language))
+    return line.rstrip(" \t,.=:+-*/%&|" if is_inside else " \t,.")
 
 
 def _without_echo(reply: str, site: Site) -> str:
