@@ -42,8 +42,8 @@ def searched(onyx: Onyx, queries: list[str]) -> list[object]:
 def main() -> None:
     job, cases, backend = sys.argv[1], json.load(sys.stdin), ScriptedBackend(window=16384)
     installed = ["onyx-chat", "onyx-rag", *["onyx-agent"] * (job == "search")]
-    settings = {"onyxcode.chat.primer": False}
-    with Onyx(Path.cwd(), plugins=[backend], installed=installed, settings=settings) as onyx:
+    settings, plugins = {"onyxcode.chat.primer": False}, {"scripted": backend}
+    with Onyx(Path.cwd(), plugins=plugins, installed=installed, settings=settings) as onyx:
         print(json.dumps(searched(onyx, cases) if job == "search" else sent(onyx, backend, cases)))
 
 

@@ -123,9 +123,9 @@ class Ranking:
         return _rarity(holders, max(len(self._corpus.paths), 1))
 
     def _evidence(self) -> Scores:
-        evenly = dict.fromkeys(self._asked, 1.0)
+        names = asked_terms(self._query, in_names=True)
         text = self._bm25(self._asked, Field.TEXT)
-        evidence = text + sum(self._bm25(evenly, field) for field in Field if field != Field.TEXT)
+        evidence = text + sum(self._bm25(names, field) for field in Field if field != Field.TEXT)
         is_lookup = len(self._query.split()) <= _LOOKUP_WORDS
         weight = _LOOKUP_WEIGHT if is_lookup else _DEFINITION_WEIGHT
         for term in self._exact:

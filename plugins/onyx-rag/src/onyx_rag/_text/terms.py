@@ -56,7 +56,7 @@ _REQUESTS = frozenset(
     }
     | {"new", "no", "not", "only", "remove", "support", "update", "use"}
 )
-_REQUEST_WEIGHT, _WHOLE_NAME_WEIGHT, _PAIR_WEIGHT = 0.6, 0.8, 0.45
+_REQUEST_WEIGHT, _WHOLE_NAME_WEIGHT, _PAIR_WEIGHT = 0.5, 0.8, 0.45
 _SPACING = bytes(b if b > 127 or re.match(r"[\w-]", chr(b)) else 32 for b in range(256))
 _MOST_REMEMBERED = 1 << 18
 _Key = TypeVar("_Key", str, bytes)
@@ -86,14 +86,17 @@ def subject_terms(question: str) -> set[int]:
     return {*map(_term, {*words(question)} - _FILLER)} - {*map(_term, _NO_SUBJECT)}
 
 
-def asked_terms(question: str) -> dict[int, float]:
-    """With weights. Neighbours are joined too, so that "dupe filter" finds dupefilters.py."""
+def asked_terms(question: str, *, in_names: bool = False) -> dict[int, float]:
+    """With weights. Neighbours are joined too, so that "dupe filter" finds dupefilters.py.
+
+    In running text, joined words mostly repeat what their parts say. `in_names` they do not.
+    """
     found = words(question)
     pairs = (a + b for a, b in pairwise(found) if not {a, b} & _FILLER)
     wholes = ("".join(parts) for parts in map(_parts, _NAME.findall(question)) if len(parts) > 1)
     return {
-        **dict.fromkeys([*terms(question), *map(_term, pairs)], _PAIR_WEIGHT),
-        **dict.fromkeys(map(_term, wholes), _WHOLE_NAME_WEIGHT),
+        **dict.fromkeys([*terms(question), *map(_term, pairs)], 1 if in_names else _PAIR_WEIGHT),
+        **dict.fromkeys(map(_term, wholes), 1 if in_names else _WHOLE_NAME_WEIGHT),
         **{_term(w): _REQUEST_WEIGHT if w in _REQUESTS else 1 for w in found if w not in _FILLER},
     }
 
