@@ -27,6 +27,7 @@ _MARKS = (".git", ".onyx", ".onyxnoai")
 _LONGEST_PATH = 4096
 _DEEPEST_PATH = 128
 _COARSEST_CLOCK_TICK = 2.0
+_FILES_PER_READER = 500
 
 
 @frozen
@@ -134,17 +135,29 @@ class Workspace:
         """What `read` would give if the file held `data`."""
         return _shown(str(path), decode(data, str(path)))
 
-    def texts(self) -> Iterator[tuple[str, str]]:
-        """Each of `files` with its text, which is empty if `read` would fail.
+    def texts(
+        self,
+        is_wanted: Callable[[str], bool] | None = None,
+        ruled_out: Callable[[], Mapping[str, str]] = dict,
+    ) -> Iterator[tuple[str, str]]:
+        """Each of `files` with its text, which is empty if `read` would fail. It reads quickly.
 
-        The rules are read once, so it is several times quicker than a `read` of each.
+        `ruled_out` gives files with their stamps, as `TextIndex.without` does. The text of one that
+        is unchanged may be left empty. It is not called in a small project.
         """
-        for name in self.files():
+        count, read = 0, self.reader()
+        skipped: Mapping[str, str] = {}
+        for name, _, stamp in self.stamps():
+            if name.endswith("/") or (is_wanted and not is_wanted(name)):
+                continue
             text = ""
-            with suppress(OnyxError):
-                # A listed name has passed the rules, but a link may lead elsewhere by now.
-                is_real = os.path.realpath(self.root / name) == str(self.root / name)
-                text = self._read(name) if is_real else self.read(name)
+            if not stamp or skipped.get(name) != stamp:
+                with suppress(OnyxError):
+                    text = read(name)
+                if (count := count + 1) % _FILES_PER_READER == 0:
+                    read = self.reader()
+                if count == _FILES_PER_READER:  # That many are read sooner than an index is loaded.
+                    skipped = ruled_out()
             yield name, text
 
     def reader(self) -> Callable[[str], str]:

@@ -21,7 +21,7 @@ def call(scratch):
 @pytest.fixture
 def indexed(scratch, monkeypatch):
     monkeypatch.setattr(view, "_COARSEST_CLOCK_TICK", 0)
-    monkeypatch.setattr(search, "_FILES_PER_READER", 2)
+    monkeypatch.setattr(view, "_FILES_PER_READER", 2)
     scratch.installed = [*scratch.installed, "onyx-rag"]
     scratch.write({f"src/f{n}.py": f"def job_{n}():\n    return {n}\n" for n in range(30)})
     scratch.write({"src/z.py": "fetchVoucher = 1\n", "src/z.lock": "pinned_voucher\n"})
@@ -63,3 +63,9 @@ def test_every_match_of_an_expression_holds_its_literals():
             assert all(text in match[0] for text in search.literals(expression)), expression
             checked += 1
     assert checked > 1000
+
+
+def test_mentioned_symbols_are_found_through_the_index(indexed, scratch):
+    scratch.run("ask", "Compare @job_8 with @job_9")
+    assert "return 8" in scratch.backend.last_prompt
+    assert "return 9" in scratch.backend.last_prompt

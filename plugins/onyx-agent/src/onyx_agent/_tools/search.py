@@ -40,7 +40,6 @@ _LONGEST_LINE = 200
 _MOST_SECONDS = 20
 _MOST_SECONDS_A_FILE = 1
 _MOST_REPEATS = 20_000
-_FILES_PER_READER = 500
 _QUOTED = re.compile(r"""(["'`])(.+)\1""")
 _CODE = re.compile(
     r"[(){}\[\]=<>;\\|]|^(async|class|const|def|enum|fn|from|func|function|import|interface|let"
@@ -197,23 +196,13 @@ def _scan(
 def _texts(
     onyx: Onyx, turn: Turn, is_wanted: Callable[[str], bool] | None, needed: Sequence[str]
 ) -> Iterator[tuple[str, str]]:
-    """The text is empty if the file is unchanged since the index saw it lack something `needed`."""
-    count, read = 0, turn.workspace.reader()
-    lacking: Mapping[str, str] = {}
+    def ruled_out() -> Mapping[str, str]:
+        return index.without(needed) if (index := onyx.find(TextIndex)) else {}
+
     is_empty = True
-    for path, _, stamp in turn.workspace.stamps():
-        if path.endswith("/") or (is_wanted and not is_wanted(path)):
-            continue
-        is_empty, text = False, ""
-        if not stamp or lacking.get(path) != stamp:
-            with suppress(OnyxError):
-                text = read(path)
-            if (count := count + 1) % _FILES_PER_READER == 0:
-                read = turn.workspace.reader()
-            # A small project is read sooner than its index is loaded.
-            if count == _FILES_PER_READER and (index := onyx.find(TextIndex)):
-                lacking = index.without(needed)
-        yield path, text
+    for found in turn.workspace.texts(is_wanted, ruled_out):
+        is_empty = False
+        yield found
     if is_wanted and is_empty:
         raise OnyxError("No matches: no file fits that glob.")
 

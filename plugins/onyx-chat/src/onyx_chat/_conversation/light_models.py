@@ -6,7 +6,6 @@ given a tool that edits, it uses it whatever it was asked.
 
 from contextlib import suppress
 from itertools import islice
-from pathlib import PurePosixPath
 
 from attrs import evolve
 
@@ -17,7 +16,7 @@ from onyx_chat._project import attachments
 from onyx_kernel import Context, Effect, Model, OnyxError, Prompt, Workspace
 
 _MOST_NAMED = 3
-_MOST_FILES_SEARCHED = 5000
+_MOST_FILES_SEARCHED = 100_000
 _LONGEST_REWRITE = 3000
 """In characters. Beyond it, writing the files out takes too long, and drops too much."""
 _BY_BLOCK = "\n\nTo change a file, write all of it in one code block, under its name."
@@ -74,5 +73,5 @@ def _found(workspace: Workspace, name: str) -> str | None:
     if workspace.is_file(name):
         return workspace.locate(name)
     everywhere = islice(workspace.files(), _MOST_FILES_SEARCHED) if workspace.is_project else ()
-    namesakes = [path for path in everywhere if PurePosixPath(path).match(name)]
+    namesakes = [path for path in everywhere if f"/{path}".endswith(f"/{name}")]
     return namesakes[0] if len(namesakes) == 1 else None

@@ -196,7 +196,7 @@ def _of_folder(turn: Turn, folder: str, model: Model) -> list[Context]:
 
 def _of_symbols(onyx: Onyx, turn: Turn, names: list[str]) -> list[Context]:
     wanted = [name for name in names if _SYMBOL.fullmatch(name) and turn.workspace.is_project]
-    defined = symbols.definitions_of(turn, wanted, _SECONDS_TO_FIND) if wanted else {}
+    defined = symbols.definitions_of(onyx, turn, wanted, _SECONDS_TO_FIND) if wanted else {}
     attached: list[Context] = []
     for name in names:
         places = defined.get(name, [])

@@ -4,13 +4,13 @@ import math
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import takewhile
 
 from attrs import frozen
 
-from onyx_kernel import OnyxError, Turn, syntax
+from onyx_kernel import Onyx, OnyxError, TextIndex, Turn, syntax
 
 _NOT_MAIN = re.compile(
     r"(^|/)(\.[^/]*|node_modules|vendor|third_party|site-packages|dist|build|tests?|__tests__)/"
@@ -55,12 +55,20 @@ def main_symbols(turn: Turn, sources: list[str]) -> list[Symbol]:
 
 
 def definitions_of(
-    turn: Turn, names: Sequence[str], seconds: float
+    onyx: Onyx, turn: Turn, names: Sequence[str], seconds: float
 ) -> dict[str, list[tuple[str, str, syntax.Definition]]]:
     """For each name, such as `Cart.total`, the paths and texts that define it. Tests come last."""
     steps = {name: tuple(re.split(r"\.|::|#", name)) for name in names}
     found: dict[str, list[tuple[str, str, syntax.Definition]]] = {}
-    for path, text, item in _definitions(turn, [last for *_, last in steps.values()], seconds):
+    words = [last for *_, last in steps.values()]
+
+    def ruled_out() -> Mapping[str, str]:
+        if not (index := onyx.find(TextIndex)):
+            return {}
+        first, *others = (index.without([word]).items() for word in words)
+        return dict(set(first).intersection(*others))
+
+    for path, text, item in _definitions(turn, words, seconds, ruled_out):
         for name, wanted in steps.items():
             if (*item.enclosing, item.name)[-len(wanted) :] == wanted:
                 found.setdefault(name, []).append((path, text, item))
@@ -76,7 +84,10 @@ def names_from(turn: Turn, start: str, seconds: float) -> list[str]:
 
 
 def _definitions(
-    turn: Turn, words: Sequence[str], seconds: float
+    turn: Turn,
+    words: Sequence[str],
+    seconds: float,
+    ruled_out: Callable[[], Mapping[str, str]] = dict,
 ) -> Iterator[tuple[str, str, syntax.Definition]]:
     """Those of the files that hold one of `words`. Time is short, so the likeliest go first."""
     deadline = time.monotonic() + seconds
@@ -84,7 +95,7 @@ def _definitions(
 
     def candidates() -> Iterator[tuple[str, str]]:
         later = []
-        for path, text in takewhile(in_time, turn.workspace.texts()):
+        for path, text in takewhile(in_time, turn.workspace.texts(ruled_out=ruled_out)):
             if syntax.is_supported(path) and any(word in text for word in words):
                 if declared.search(text):
                     yield path, text
