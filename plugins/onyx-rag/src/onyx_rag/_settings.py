@@ -67,7 +67,7 @@ EMBEDDING_MODEL = Setting(
 RAG_ENABLED = Setting(
     "onyxcode.ai.rag.enabled",
     True,
-    "Send the most relevant code with each question.",
+    "Send the most relevant code with a question that needs it.",
     workspace=Scope.ALWAYS,
 )
 EXCLUDE_PATTERNS = Setting[tuple[str, ...]](
