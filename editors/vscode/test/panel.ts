@@ -36,6 +36,7 @@ scenario('a reply streams in, with its sources, and its code can be used', async
   await panel.button('Apply').click();
   await panel.button('Keep tea.py').click();
   await until(() => bench.read('tea.py').startsWith(code));
+  await until(() => bench.api(({ workspace }) => !workspace.textDocuments.some((d) => d.isDirty)));
 
   await bench.execute('workbench.action.closeAllEditors');
   await panel.button(/^Sent \d/).click();
