@@ -65,6 +65,7 @@ class Contender:
                 text = await asyncio.wait_for(shown, 600)
                 pauses.append(Pause(time.perf_counter() - started, text, key.upcoming))
             await asyncio.sleep((LOOK_SECONDS if key.upcoming else KEY_SECONDS) * is_timed)
+        await shown
         earlier = used
         while self._used() - earlier > 0.03:  # The next side must have the cores to itself.
             earlier = self._used()
