@@ -5,14 +5,18 @@ set "PYTHONUTF8=1"
 set "NoDefaultCurrentDirectoryInExePath=1"
 
 rem `python` may be only a link to the Microsoft Store, so each is tried first.
-set "starter="
-for %%p in ("py -3" "python" "uv run --quiet --no-project python") do (
-  if not defined starter %%~p -c "import sys; sys.exit(sys.hexversion < 0x3080000)" >nul 2>nul && set "starter=%%~p"
-)
-if defined starter goto launch
+call :try py -3
+if errorlevel 1 call :try python
+if errorlevel 1 call :try uv run --quiet --no-project python
+if errorlevel 1 goto missing
+%starter% -I "%~dp0scripts\launcher.py" %*
+exit /b %errorlevel%
+
+:missing
 echo Onyx needs Python or uv to install itself. Install uv with `winget install astral-sh.uv`. 1>&2
 exit /b 1
 
-:launch
-%starter% -I "%~dp0scripts\launcher.py" %*
+:try
+set "starter=%*"
+%starter% -c "import sys; sys.exit(sys.hexversion < 0x3080000)" >nul 2>nul
 exit /b %errorlevel%
