@@ -85,7 +85,7 @@ def new_plugin(onyx: Onyx, name: str) -> None:
 
     folder = create(onyx.folder, name)
     onyx.host.show(str(folder))
-    quoted = shlex.quote(str(folder))
+    quoted = shlex.quote(folder.as_posix())
     onyx.host.notify(
         f"Test it:     pytest {quoted}\nInstall it:  onyx plugins install --editable {quoted}"
     )

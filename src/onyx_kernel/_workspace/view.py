@@ -376,6 +376,8 @@ class Workspace:
         for candidate in {written, real} - {self.root}:
             if candidate.is_relative_to(self.root):
                 relative = PurePosixPath(candidate.relative_to(self.root).as_posix())
+                if os.name == "nt" and ":" in str(relative):  # `.env::$DATA` opens `.env`.
+                    raise Refused(f"{path} names an NTFS stream, which Onyx does not open.")
                 if reason := hiding.reason(relative, os.path.isdir(candidate)):
                     raise Refused(f"{path} is hidden from the model: {reason}.")
         return real.relative_to(self.root).as_posix()
