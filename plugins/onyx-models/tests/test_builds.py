@@ -4,8 +4,9 @@ import httpx2
 import pytest
 from packaging.requirements import Requirement
 
-from onyx_kernel import OnyxError
-from onyx_models._install import wheels
+from onyx_kernel import OnyxError, installer
+from onyx_models._install import builds as choosing
+from onyx_models._install import engine, wheels
 from onyx_models._install.builds import System, builds
 
 NEEDED = Requirement("llama-cpp-python==1.2")
@@ -27,12 +28,34 @@ NVIDIA = {"has_card": True, "cuda_driver": (12, 4)}
             {"has_card": True, "has_vulkan": True, "tools": ("c++", "glslc")},
             "vulkan Vulkan cpu CPU",
         ),
-        ({**NVIDIA, "has_vulkan": True, "tools": ("c++",), "cmake_args": "-DGGML_HIP=on"}, "CPU"),
+        (
+            {**NVIDIA, "has_vulkan": True, "tools": ("c++",), "cmake_args": "-DGGML_HIP=on"},
+            "custom",
+        ),
     ],
 )
 def test_a_gpu_comes_before_the_cpu_and_a_wheel_before_a_compile(system, expected):
     """A wheel is named by its folder, and a compile by its backend."""
     assert [b.wheels or b.backend for b in builds(System(**system))] == expected.split()
+
+
+def test_a_card_gets_its_wheel_and_one_that_finds_no_gpu_gives_way(scratch, monkeypatch):
+    scratch.write(
+        {"bin/nvidia-smi": "#!/bin/sh\necho '| Driver Version: 550  CUDA Version: 12.4 |'"}
+    )
+    (scratch.root / "bin/nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(scratch.root / "bin"))
+    monkeypatch.setenv("ONYX_ENGINE_INDEX", "http://localhost/whl")
+    monkeypatch.delenv("CMAKE_ARGS", raising=False)
+    monkeypatch.setattr(choosing, "_has_library", {"libcublas.so.12"}.__contains__)
+    steps = []
+    monkeypatch.setattr(wheels, "download", lambda onyx, variant, *_: variant)
+    monkeypatch.setattr(installer, "install", lambda onyx, *words: steps.append(words[-1]))
+    monkeypatch.setattr(installer, "uninstall", lambda *_: steps.append("removed"))
+    monkeypatch.setattr(engine, "_finish", lambda *_: steps[-1] == "cu123")
+    engine.install(scratch.open(), str(NEEDED))
+    assert steps == ["cu124", "removed", "cu123"]
+    assert scratch.host.notices[-1] == "The CUDA engine is installed, and loads."
 
 
 def test_only_a_wheel_of_this_name_version_and_platform_is_taken():

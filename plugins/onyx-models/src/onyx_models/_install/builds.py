@@ -22,7 +22,7 @@ _CUDA_WHEELS = ((13, 2), (13, 0), (12, 5), (12, 4), (12, 3), (12, 2), (12, 1), (
 @frozen
 class Build:
     backend: str
-    """`CPU`, `Metal`, `CUDA` or `Vulkan`."""
+    """`CPU`, `Metal`, `CUDA`, `Vulkan`, or `custom` for the user's own `CMAKE_ARGS`."""
     wheels: str = ""
     """Its folder on the index of prebuilt wheels. Without one, it is compiled."""
 
@@ -65,7 +65,7 @@ def builds(system: System) -> list[Build]:
     wanted += [usual] if system.is_apple_silicon else [Build("CPU", "cpu"), usual]
     return [
         build
-        for build in ([usual] if system.cmake_args else wanted)
+        for build in ([Build("custom")] if system.cmake_args else wanted)
         # Without AVX2 a wheel would load, and crash at the first token.
         if (not system.lacks_avx2 if build.wheels else "c++" in system.tools)
     ]
