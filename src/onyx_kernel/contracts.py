@@ -270,7 +270,8 @@ class Sandbox(Protocol):
 class Write:
     """A file's modification times, in nanoseconds, around a child's work on it.
 
-    A missing file has 0. `None` means that the work began before the watch, or has not ended.
+    A missing file has 0, as has a folder or a socket. `None` means that the work began before the
+    watch, or has not ended.
     """
 
     before: int | None

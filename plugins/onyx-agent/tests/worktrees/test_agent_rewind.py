@@ -105,3 +105,16 @@ def test_every_way_in_which_a_command_changes_a_file_is_rewound(command, sh):
         " mkdir -p x/y; (cd x; echo z > y/../z); git mv b.txt x; rm -r moved"
     )
     assert sh(look) == before
+
+
+@pytest.mark.parametrize(
+    "temporary",
+    [
+        "mkdir t; sleep 1; touch t/x; rm -r t",
+        "python3 -c \"import socket; socket.socket(socket.AF_UNIX).bind('t')\"; rm t",
+        "mkdir o.flag; (cd o.flag; touch x; ln x y; sleep 1; echo more >> y; rm x)",
+    ],
+)
+def test_a_commands_temporary_files_are_not_taken_for_the_users(command, sh, temporary):
+    command(f"{temporary}; echo model >> a.txt; echo new > new.txt")
+    assert not sh("git status --porcelain")

@@ -120,12 +120,15 @@ class Baseline:
             for name in sorted(names)
             if not is_left_out(name, (after.get(name) or before[name]) == _A_FOLDER)
         ]
+        self._unentered |= unentered  # For `times`: a build may have made its first cache.
         return self._with_origins([change for change in found if change], after)
 
     def times(self, name: str) -> tuple[int, int] | None:
         """A file's modification times at `take` and now, with 0 where it is missing."""
+        if _is_within(name, self._unentered):
+            return None
         stamps = self._stamps.get(name), _stamp_of(self._root / name)
-        if _A_FOLDER in stamps or _is_within(name, self._unentered):
+        if not all(stat.S_ISREG(s.mode) or stat.S_ISLNK(s.mode) for s in stamps if s):
             return None
         before, after = (stamp.modified if stamp else 0 for stamp in stamps)
         return before, after

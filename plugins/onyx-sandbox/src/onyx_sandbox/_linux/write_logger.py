@@ -18,7 +18,7 @@ import time
 # A record is one of these letters, a file's modification time, a space, its path and a NUL.
 BEGUN, ENDED, MISSED, UNSUPPORTED = b"b", b"e", b"m", b"u"
 MISSING = 0
-"""The time of a file that does not exist."""
+"""The time of a file that does not exist, or holds no text: a folder's moves with its entries."""
 
 _SETTLE_SECONDS = 0.5  # By then, a call that was let go has been made.
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -173,7 +173,9 @@ class _Logger:
 
     def _write(self, kind: bytes, path: bytes) -> None:
         try:
-            modified = os.lstat(path).st_mtime_ns
+            found = os.lstat(path)
+            has_text = stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)
+            modified = found.st_mtime_ns if has_text else MISSING
         except OSError:
             modified = MISSING
         try:  # noqa: SIM105
