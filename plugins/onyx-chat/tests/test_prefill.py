@@ -97,3 +97,15 @@ def test_a_server_never_hears_of_a_draft(scratch):
     Chat(scratch.open()).prefill("Why ")
     settle()
     assert scratch.backend.requests == []
+
+
+def test_a_plugins_mention_is_resolved_only_once_the_question_is_sent(scratch, engine):
+    fetched = []
+    engine.resolve_mention = hookimpl(optionalhook=True)(lambda name: fetched.append(name))
+    chat = Chat(scratch.open())
+    chat.prefill("Does @a.py fix @issue:12 or ")
+    settle()
+    assert "ANSWER = 42" in engine.prefilled[0].question.text
+    assert fetched == []
+    chat.ask("Does @a.py fix @issue:12 or not?")
+    assert fetched == ["issue:12"]

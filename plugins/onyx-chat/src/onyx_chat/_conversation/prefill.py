@@ -107,7 +107,7 @@ class Prefill:
                 return
             with conversation.working(quiet.new_turn()) as turn:
                 session = conversation.opened(evolve(turn, host=self._inbox))
-                prompt, _ = draft(quiet, turn, session, words or _LIKELIEST, ())
+                prompt, _ = draft(quiet, turn, session, words or _LIKELIEST, (), is_sent=False)
         prompt.question = ""  # So no search runs: what it found would change with every word.
         self._read(quiet, prompt)
 

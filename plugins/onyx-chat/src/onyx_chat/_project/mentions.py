@@ -65,7 +65,9 @@ def find_mentions(text: str, exists: Callable[[str], bool]) -> Iterator[Mention]
         yield Mention(found or readings[-1], found is not None, lines, word, match.start())
 
 
-def mentioned(onyx: Onyx, turn: Turn, question: str, given: Collection[str] = ()) -> list[Context]:
+def mentioned(
+    onyx: Onyx, turn: Turn, question: str, given: Collection[str] = (), *, only_paths: bool = False
+) -> list[Context]:
     """Paths are looked for where Onyx was started, and then at the root.
 
     Raises `Refused` for a hidden one, since the answer would be about something never seen.
@@ -83,6 +85,8 @@ def mentioned(onyx: Onyx, turn: Turn, question: str, given: Collection[str] = ()
         done.add(key)
         if name:
             attached += _of_path(onyx, turn, question, name, mention.lines)
+        elif only_paths:
+            continue
         elif own := onyx.collect("resolve_mention", turn=turn, name=mention.word):
             attached += [evolve(c, priority=ATTACHED) for c in own if isinstance(c, Context)]
         else:
