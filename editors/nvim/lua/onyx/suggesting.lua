@@ -50,6 +50,7 @@ local function decoded(client, range, text)
   end
   local suggestion = { buffer = buffer, tick = vim.b.changedtick, text = text:gsub('\r\n', '\n') }
   suggestion.from, suggestion.to = place(range.start), place(range['end'])
+  suggestion.line = api.nvim_get_current_line()
   return suggestion
 end
 
@@ -123,14 +124,30 @@ local function jump()
   end
 end
 
+--- What is left of the ghost text, if the user has only typed its start.
+local function typed_along(ghost)
+  local line, row, column = api.nvim_get_current_line(), unpack(api.nvim_win_get_cursor(0))
+  if not (ghost and ghost.buffer == api.nvim_get_current_buf() and ghost.to[1] == row - 1) then
+    return nil
+  end
+  local typed, at = line:sub(ghost.to[2] + 1, column), { row - 1, column }
+  local expected = ghost.line:sub(1, ghost.to[2]) .. typed .. ghost.line:sub(ghost.to[2] + 1)
+  if typed ~= '' and line == expected and vim.startswith(ghost.text:sub(1, -2), typed) then
+    local rest = { text = ghost.text:sub(#typed + 1), from = at, to = at, line = line }
+    return vim.tbl_extend('force', rest, { buffer = ghost.buffer, tick = vim.b.changedtick })
+  end
+end
+
 local function refresh()
   local now, before = moment(), seen or {}
   if vim.deep_equal(now, before) then
     return
   end
   seen = now
+  local rest = typed_along(M.shown.completion)
   drop('completion')
   if is_inserting() then
+    show('completion', rest) -- It would blink while the server answers.
     ask('completion')
   end
   local client = server.attached()
