@@ -121,10 +121,7 @@ export function addAgentViews(commands: Commands): () => void {
       const server = await commands.needing('onyx-agent');
       // It creates a starter. It fails on a broken file, which is the more reason to open that.
       await commands.guarded(() => server.run(['permissions']));
-      const { root, worktree } = await server.ready();
-      const checkout = worktree
-        ? vscode.Uri.joinPath(vscode.Uri.parse(root), '../..')
-        : vscode.Uri.parse(root);
+      const checkout = vscode.Uri.parse((await server.ready()).checkout);
       await vscode.window.showTextDocument(vscode.Uri.joinPath(checkout, '.onyx/permissions.json'));
     },
   });

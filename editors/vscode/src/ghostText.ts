@@ -13,6 +13,8 @@ interface Search {
   document: vscode.TextDocument;
   version: number;
   position: vscode.Position;
+  /** VS Code never asks twice for what the user asked for by hand, so that comes whole. */
+  isInvoked: boolean;
   source: vscode.CancellationTokenSource;
   best: Completion | undefined;
   shown: Completion | undefined;
@@ -49,6 +51,9 @@ export class GhostText implements vscode.InlineCompletionItemProvider {
   ): Promise<vscode.InlineCompletionItem[]> {
     const server = this.commands.projects.of(document.uri);
     if (!server?.isReady) return [];
+    // After an edit by command, VS Code asks about where the cursor was. That would move Onyx's.
+    const editor = vscode.window.activeTextEditor;
+    if (editor?.document === document && !editor.selection.contains(position)) return [];
     let search = this.search;
     if (!(search?.isAwaited && isAt(search, document, position))) {
       const isInvoked = triggerKind === vscode.InlineCompletionTriggerKind.Invoke;
@@ -93,6 +98,7 @@ export class GhostText implements vscode.InlineCompletionItemProvider {
       document,
       version: document.version,
       position,
+      isInvoked,
       source,
       best: undefined,
       shown: undefined,
@@ -115,7 +121,7 @@ export class GhostText implements vscode.InlineCompletionItemProvider {
     const { search } = this;
     const { uri, version } = completion.textDocument;
     const isOurs = search?.version === version && search.document.uri.toString() === uri;
-    if (!isOurs || search.best || !fromRange(completion.range).contains(search.position)) return;
+    if (!isOurs || search.isInvoked || search.best || !fromRange(completion.range).contains(search.position)) return;
     search.best = completion;
     search.wake();
   }
@@ -126,9 +132,8 @@ export class GhostText implements vscode.InlineCompletionItemProvider {
     const hasChanged = search.shown && search.shown.insertText !== whole?.insertText;
     if (!hasChanged || search !== this.search || !isCurrent(search)) return;
     search.isAwaited = Boolean(whole);
-    void vscode.commands.executeCommand(
-      `editor.action.inlineSuggest.${whole ? 'trigger' : 'hide'}`,
-    );
+    // A plain trigger would keep the first line in front, as one of two suggestions.
+    void vscode.commands.executeCommand(`editor.action.inlineSuggest.${whole ? 'showNext' : 'hide'}`);
   }
 
   private tell(method: 'onyx/didAccept' | 'onyx/didDismiss', uri: vscode.Uri): void {

@@ -60,13 +60,11 @@ export function addGit(commands: Commands, chat: Chat): void {
     );
   }
 
-  const greeted = new WeakSet<Server>();
   commands.keep(
-    projects.onDidChange((server) => {
-      setContext('inWorktree', Boolean(projects.current.state?.worktree));
-      if (!server.isReady || !server.plugins.includes('onyx-agent') || greeted.has(server)) return;
-      greeted.add(server);
-      offerLeftovers(server).catch(() => undefined); // The folder may be no repository.
+    projects.onDidChange(() => setContext('inWorktree', Boolean(projects.current.state?.worktree))),
+    projects.onDidStart((server) => {
+      // It fails if the folder is no repository.
+      if (server.plugins.includes('onyx-agent')) offerLeftovers(server).catch(() => undefined);
     }),
   );
 

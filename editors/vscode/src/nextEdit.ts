@@ -8,6 +8,7 @@ import { onOneLine } from './text';
 
 /** An edit and the move of the cursor that it causes are two events. */
 const MILLISECONDS_TO_SETTLE = 25;
+const { Keyboard, Mouse } = vscode.TextEditorSelectionChangeKind;
 const color = (id: string) => new vscode.ThemeColor(id);
 
 interface Shown {
@@ -35,8 +36,8 @@ export class NextEdit {
   private asking: vscode.CancellationTokenSource | undefined;
   private timer: NodeJS.Timeout | undefined;
   private isEdited = false;
-  /** After an accepted edit, the cursor goes on to the next. */
-  private followsAt: number | undefined;
+  /** The version that an accepted edit makes. Until the next edit is known, Tab types nothing. */
+  private accepted: number | undefined;
 
   constructor(
     private readonly commands: Commands,
@@ -48,10 +49,14 @@ export class NextEdit {
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         if (!contentChanges.length || document !== vscode.window.activeTextEditor?.document) return;
         this.isEdited = true;
+        if (document.version !== this.accepted) this.accepted = undefined;
         this.show(undefined);
         this.soon();
       }),
-      vscode.window.onDidChangeTextEditorSelection(() => this.soon()),
+      vscode.window.onDidChangeTextEditorSelection(({ kind }) => {
+        if (kind === Keyboard || kind === Mouse) this.accepted = undefined;
+        this.soon();
+      }),
       vscode.window.onDidChangeTextEditorVisibleRanges(() => this.shown && this.show(this.shown)),
       vscode.window.onDidChangeActiveTextEditor(() => this.drop()),
     );
@@ -86,24 +91,25 @@ export class NextEdit {
   }
 
   private async ask(invoked: boolean): Promise<void> {
-    this.drop();
     const place = this.place();
-    if (!place) return;
+    if (!place) return this.drop();
+    this.asking?.cancel();
+    const asking = new vscode.CancellationTokenSource();
+    [this.asking, this.isEdited] = [asking, false];
     const { editor, server, params } = place;
     const { version } = editor.document;
-    const asking = (this.asking = new vscode.CancellationTokenSource());
     const request = server.request('onyx/nextEdit', { ...params, invoked }, asking.token);
     const edit = await request.catch(() => null);
-    if (asking !== this.asking) return;
-    this.asking = undefined;
-    if (!edit || version !== editor.document.version) return;
-    this.show({ editor, version, range: fromRange(edit.range), text: edit.newText });
-    if (version === this.followsAt) this.jump();
+    if (asking !== this.asking || version !== editor.document.version) return;
+    const follows = version === this.accepted;
+    [this.asking, this.accepted] = [undefined, undefined];
+    this.show(edit ? { editor, version, range: fromRange(edit.range), text: edit.newText } : undefined);
+    if (follows) this.jump();
   }
 
   private drop(): void {
     this.asking?.cancel();
-    [this.asking, this.isEdited] = [undefined, false];
+    [this.asking, this.accepted, this.isEdited] = [undefined, undefined, false];
     this.show(undefined);
   }
 
@@ -112,7 +118,7 @@ export class NextEdit {
       for (const type of [this.change, this.hint]) this.shown.editor.setDecorations(type, []);
     }
     this.shown = shown;
-    setContext('nextEdit', Boolean(shown));
+    setContext('nextEdit', Boolean(shown ?? this.accepted));
     if (!shown) return;
     const { editor, range, text } = shown;
     const after = (contentText: string) => ({ after: { contentText } });
@@ -144,6 +150,7 @@ export class NextEdit {
 
   private async accept(): Promise<void> {
     const { shown } = this;
+    if (this.accepted) return;
     if (!shown || shown.version !== shown.editor.document.version) {
       return vscode.commands.executeCommand('tab');
     }
@@ -151,10 +158,11 @@ export class NextEdit {
     const { editor, range, text } = shown;
     const { document } = editor;
     const after = document.getText().length - document.offsetAt(range.end);
-    if (!(await editor.edit((edit) => edit.replace(range, text)))) return;
+    this.accepted = document.version + 1;
+    await editor.edit((edit) => edit.replace(range, text));
+    if (document.version !== this.accepted) return this.drop();
     const end = document.positionAt(document.getText().length - after);
     editor.selection = new vscode.Selection(end, end);
-    this.followsAt = document.version;
     this.tell('onyx/didAccept', document.uri);
   }
 
@@ -171,5 +179,7 @@ export class NextEdit {
 
 function isOnScreen({ editor, range }: Shown): boolean {
   const { line } = range.start;
+  // Just after a jump, the editor has not yet said that it has scrolled.
+  if (editor.selection.active.line === line) return true;
   return editor.visibleRanges.some(({ start, end }) => start.line <= line && line <= end.line);
 }

@@ -56,6 +56,9 @@ export function pillsOf(health: Health, state: State | undefined, plugins: strin
   add('worktree', 'git-branch', place, 'manageWorktree', 'Review, apply or discard it', tone);
   add('bypass', 'warning', said.get('bypass'), 'endBypass', 'Ask for approval again', 'error');
   add('changes', 'diff', said.get('changes'), 'reviewChanges', 'Review the changes');
-  add('tier', 'key', said.get('tier'), 'openLicense', 'Show the licence');
+  const distrust = state.trusted ? undefined : said.get('trust');
+  add('trust', 'workspace-untrusted', distrust, 'trust', "Onyx ignores this project's allow rules, hooks and MCP servers");
+  const ungated = plugins.includes('onyx-license') ? 'Onyx Free' : undefined;
+  add('tier', 'key', said.get('tier') ?? ungated, 'openLicense', 'Show the licence');
   return looks;
 }

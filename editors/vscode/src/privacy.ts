@@ -1,42 +1,38 @@
 // The air gap, the kill switch, the activity log and trust.
 
-import { realpathSync } from 'node:fs';
 import * as vscode from 'vscode';
 import type { Commands } from './commands';
 import { askWhereToSave, confirm, notify } from './dialogs';
 import type { Server } from './server';
-import { isInside } from './text';
 
 const AIR_GAP = 'onyx.privacy.airGapMode';
 const EVENTS_SHOWN = '1000';
 
 export function addPrivacy(commands: Commands): void {
-  const { projects, context } = commands;
+  const { projects } = commands;
 
-  /**
-   * VS Code's question stands for Onyx's. It is passed on once, so `onyx trust --revoke` holds.
-   * With Workspace Trust turned off nobody was asked, though VS Code says that all is trusted.
-   */
-  async function shareTrust(server: Server): Promise<void> {
+  /** With Workspace Trust turned off nobody was asked, though VS Code says that all is trusted. */
+  async function shareTrust(server: Server, justAsked: boolean): Promise<void> {
     const asks = vscode.workspace.getConfiguration('security.workspace.trust').get('enabled', true);
-    const key = `trusted ${server.uri.toString()}`;
-    const { isTrusted } = vscode.workspace;
-    if (!asks || !server.state || !server.folder) return;
-    if (isTrusted === context.workspaceState.get(key, false)) return;
-    // The user has not been asked about the rest of a repository that lies round the folder.
-    const root = vscode.Uri.parse(server.state.root).fsPath;
-    if (isTrusted && !isInside(realpathSync(root), realpathSync(server.uri.fsPath))) return;
-    await context.workspaceState.update(key, isTrusted);
-    await server.run(isTrusted ? ['trust'] : ['trust', '--revoke']);
+    if (!asks || !server.folder) return;
+    await server.request('onyx/trust', { trusted: vscode.workspace.isTrusted, justAsked });
   }
 
-  const share = (server: Server) => commands.guarded(() => shareTrust(server));
+  const share = (server: Server, justAsked: boolean) =>
+    commands.guarded(() => shareTrust(server, justAsked));
   commands.keep(
-    projects.onDidChange(share),
-    vscode.workspace.onDidGrantWorkspaceTrust(() => Promise.all(projects.all.map(share))),
+    projects.onDidStart((server) => share(server, false)),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => projects.all.map((each) => share(each, true))),
   );
 
   commands.add({
+    async trust() {
+      if (!vscode.workspace.isTrusted) return vscode.commands.executeCommand('workbench.trust.manage');
+      const server = projects.current;
+      const folder = vscode.Uri.parse((await server.ready()).checkout).fsPath;
+      const detail = "Its own allow rules, settings, hooks and MCP servers will then apply.";
+      if (await confirm(`Trust ${folder}?`, 'Trust', detail)) await server.run(['trust']);
+    },
     async toggleAirGap() {
       const server = await commands.needing('onyx-airgap');
       const isOn = server.state?.pills.some(({ name }) => name === 'air-gap');

@@ -13,10 +13,12 @@ interface Manifest {
 export class Projects implements Listener {
   readonly output = vscode.window.createOutputChannel('Onyx', { log: true });
   private readonly changes = new vscode.EventEmitter<Server>();
+  private readonly starts = new vscode.EventEmitter<Server>();
   private readonly events = new vscode.EventEmitter<[Server, ChatEvent]>();
   private readonly partials = new vscode.EventEmitter<PartialCompletion>();
   /** A server's health or state has changed, or it has become the current one. */
   readonly onDidChange = this.changes.event;
+  readonly onDidStart = this.starts.event;
   readonly onEvent = this.events.event;
   readonly onPartial = this.partials.event;
   /** The one that the chat, the pills and the views show. It follows the editor, unless busy. */
@@ -76,6 +78,10 @@ export class Projects implements Listener {
 
   changed(server: Server): void {
     this.changes.fire(server);
+  }
+
+  started(server: Server): void {
+    this.starts.fire(server);
   }
 
   event(server: Server, event: ChatEvent): void {

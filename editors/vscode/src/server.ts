@@ -38,6 +38,7 @@ export interface Completion {
 /** What a server tells the rest of the extension. */
 export interface Listener {
   changed(server: Server): void;
+  started(server: Server): void;
   event(server: Server, event: protocol.ChatEvent): void;
   partial(completion: protocol.PartialCompletion): void;
   /** What the user typed has not reached the model. */
@@ -197,6 +198,7 @@ export class Server {
         this.plugins = plugins;
         become({ kind: 'ready' }, await client.sendRequest('onyx/state', {}));
         void ended.then((said) => become(failed(said, true)));
+        if (this.isReady) this.listener.started(this);
       }
     } catch (error) {
       // If it has died, its last words say more than the broken connection does.

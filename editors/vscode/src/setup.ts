@@ -49,9 +49,9 @@ export function addSetup(commands: Commands): void {
 
   /** Once Onyx has started or failed, so that the right step is open. */
   async function welcome(): Promise<void> {
-    await projects.current.ready().catch(() => undefined);
+    const step = await projects.current.ready().then(() => 'model', () => 'install');
     await context.globalState.update('welcomed', true);
-    await commands.execute('showWalkthrough');
+    await commands.execute('showWalkthrough', step);
   }
 
   const isSetUp = vscode.workspace.getConfiguration().get('onyxcode.onboarding.completed', false);

@@ -38,7 +38,7 @@ export class ScriptedModel {
     this.put(`${String(++this.replies).padStart(6, '0')}.reply`, steps);
   }
 
-  /** Each key is what the text before the cursor ends with. */
+  /** Each key is text that the user has typed, and its steps are what follows. */
   complete(completions: Record<string, Step[]>): void {
     this.put('completions.json', completions);
   }

@@ -25,8 +25,11 @@ export function scenario(name: string, steps: (bench: Workbench) => Promise<void
 async function reset(bench: Workbench): Promise<void> {
   await bench.page.keyboard.press('Escape'); // A failure may have left a dialog open.
   bench.model.reset();
-  await bench.api(async ({ commands, workspace }) => {
-    await workspace.saveAll();
+  await bench.api(async ({ commands, window, workspace }) => {
+    for (const document of workspace.textDocuments.filter(({ isDirty }) => isDirty)) {
+      await window.showTextDocument(document);
+      await commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
+    }
     const onyx = ['stop', 'discardAll', 'newChat'].map((name) => `onyxcode.${name}`);
     for (const name of [...onyx, 'workbench.action.closeAllEditors', 'notifications.clearAll']) {
       await commands.executeCommand(name);

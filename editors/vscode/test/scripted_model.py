@@ -35,6 +35,20 @@ def play(steps, turn):
     yield Finish(reason)
 
 
+def rest(steps, written):
+    """What is left of `steps` after `written`, or nothing if they begin otherwise."""
+    for step in steps:
+        if not written:
+            yield step
+        elif isinstance(step, str) and written.startswith(step):
+            written = written.removeprefix(step)
+        elif isinstance(step, str):
+            if not step.startswith(written):
+                return
+            yield step.removeprefix(written)
+            written = ""
+
+
 class Scripted:
     model = Model("scripted", 131072, controls=frozenset({PREFIX, SUFFIX, MIDDLE}))
 
@@ -55,8 +69,8 @@ class Scripted:
         text = "".join(p.spelling if isinstance(p, Control) else p for p in prompt.parts)
         before = text.rpartition(PREFIX)[2].partition(SUFFIX)[0] + text.rpartition(MIDDLE)[2]
         known = json.loads((FOLDER / "completions.json").read_text()) if prompt.max_tokens else {}
-        steps = next((steps for typed, steps in known.items() if before.endswith(typed)), [])
-        yield from play(steps, prompt.turn)
+        typed = next((typed for typed in known if typed in before), None)
+        yield from play(rest(known[typed], before.rpartition(typed)[2]) if typed else [], prompt.turn)
 
 
 @hookimpl

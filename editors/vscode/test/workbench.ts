@@ -1,6 +1,7 @@
 // The packaged extension in a real VS Code: code-server on loopback, drawn by Chromium.
 // `onyx` must be on PATH. Nothing here reads or writes the user's own home.
 
+import assert from 'node:assert/strict';
 import { type ChildProcess, execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -89,7 +90,7 @@ export class Workbench {
   /** The addresses that the page has asked for, other than code-server's. */
   readonly requests: string[] = [];
   page!: Page;
-  private readonly driver = new Driver(this.env.DRIVER_SOCKET!);
+  private readonly driver = new Driver(this.env.DRIVER_SOCKET!, PATIENCE);
   /** Stands in for the model hub, and has no models. */
   private readonly hub = createServer((_, response) => response.writeHead(404).end());
   private server: ChildProcess | undefined;
@@ -114,12 +115,7 @@ export class Workbench {
     await this.browser?.close();
     this.driver.close();
     this.hub.close();
-    if (this.server?.pid && this.server.exitCode === null) {
-      const ended = once(this.server, 'exit');
-      process.kill(-this.server.pid, 'SIGKILL'); // The whole group, which `launch` began.
-      await ended;
-    }
-    rmSync(this.scratch, { recursive: true, force: true, maxRetries: 10 });
+    this.sweep();
   }
 
   /** Opens `folder=PATH` or `workspace=FILE` in the window. */
@@ -230,6 +226,21 @@ export class Workbench {
     await dialog.getByRole('button', { name: button, exact: true }).click();
   }
 
+  /** With SCREENSHOTS set to a folder, saves the window there in the dark and light themes. */
+  async look(name: string): Promise<void> {
+    if (!process.env.SCREENSHOTS) return;
+    for (const theme of ['light', 'dark'] as const) {
+      await this.theme(theme);
+      await sleep(500); // For the eye only: nothing is asserted about these.
+      await this.page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${theme}.png`) });
+    }
+  }
+
+  /** Waits until the active editor holds this text. */
+  async holds(text: string): Promise<void> {
+    await until(async () => assert.equal(await this.text(), text));
+  }
+
   pill(text: string | RegExp): Locator {
     return this.page.locator('.statusbar-item[id^="onyx.onyx"]', { hasText: text });
   }
@@ -246,6 +257,14 @@ export class Workbench {
       }
       return false;
     });
+  }
+
+  /** It also runs if the tests crash or are interrupted. */
+  private sweep(): void {
+    const group = this.server?.exitCode === null && this.server.pid;
+    this.server = undefined;
+    if (group) process.kill(-group, 'SIGKILL');
+    rmSync(this.scratch, { recursive: true, force: true, maxRetries: 10 });
   }
 
   private async prepare({ files = {}, settings = {} }: Options): Promise<void> {
@@ -284,6 +303,7 @@ export class Workbench {
       stdio: ['ignore', 'pipe', 'ignore'],
     });
     this.server = server;
+    process.once('exit', () => this.sweep());
     createInterface(server.stdout).on('line', (line) => {
       this.address ||= /listening on (http:\S+)/.exec(line)?.[1] ?? '';
     });
