@@ -3,6 +3,7 @@
 import { posix } from 'node:path';
 import * as vscode from 'vscode';
 import { type Commands, setContext } from './commands';
+import { renumbered } from './hunks';
 import type { Projects } from './projects';
 import type { ChangeDetail, ChangeSummary } from './protocol';
 import type { Server } from './server';
@@ -22,7 +23,7 @@ interface Target {
   server: Server;
   path?: string;
   version?: string;
-  hunks?: number[];
+  hunk?: { number: number; of: ChangeDetail };
 }
 type Pending = ChangeSummary & { server: Server };
 
@@ -43,6 +44,8 @@ export class Review {
   /** A turn's first edit, whose diff opens when the turn has ended. */
   private toOpen: Target | undefined;
   private typedAt = 0;
+  /** A quick second click waits for the first. */
+  private settling: Promise<unknown> = Promise.resolve();
 
   constructor(commands: Commands) {
     const projects = (this.projects = commands.projects);
@@ -194,7 +197,7 @@ export class Review {
   private async lenses(document: vscode.TextDocument): Promise<vscode.CodeLens[]> {
     const isDiff = document.uri.scheme === PROPOSED;
     const lens = (line: number, title: string, name: string, target?: Target) => {
-      const command = { title, command: name && `onyxcode.${name}`, arguments: [target] };
+      const command = { title: title.replace(') ', ')\u00a0'), command: name && `onyxcode.${name}`, arguments: [target] };
       return new vscode.CodeLens(
         document.validateRange(new vscode.Range(line, 0, line, 0)),
         command,
@@ -208,7 +211,7 @@ export class Review {
     const { server, path, version } = found;
     return found.hunks.flatMap(({ number, oldStart, newStart }) => {
       const line = isDiff ? newStart : oldStart;
-      const target = { server, path, version, hunks: [number] };
+      const target = { server, path, version, hunk: { number, of: found } };
       return [
         ...(isDiff ? [] : [lens(line, '$(diff) Onyx proposes a change', 'reviewChanges', target)]),
         lens(line, '$(check) Keep', 'keepFile', target),
@@ -256,10 +259,23 @@ export class Review {
     }
   }
 
-  private async settle(action: 'keep' | 'discard', given: Target | vscode.Uri): Promise<void> {
+  private settle(action: 'keep' | 'discard', given: Target | vscode.Uri): Promise<void> {
     const target = given instanceof vscode.Uri ? this.targetOf(given) : given;
-    if (!target) return;
-    const { server, path, version, hunks } = target;
+    const settled = this.settling.then(() => target && this.settleNow(action, target));
+    this.settling = settled.catch(() => undefined);
+    return settled;
+  }
+
+  /** If the hunk is not found again, the server refuses its old version. */
+  private async hunksOf({ hunk, version }: Target, change: Pending | undefined) {
+    if (!hunk) return { version };
+    const now = change && change.version !== version && (await this.detail(change));
+    const number = now && renumbered(hunk.number, hunk.of, now);
+    return number ? { version: now.version, hunks: [number] } : { version, hunks: [hunk.number] };
+  }
+
+  private async settleNow(action: 'keep' | 'discard', target: Target): Promise<void> {
+    const { server, path } = target;
     const changes = this.within(target);
     const active = vscode.window.activeTextEditor?.document.uri;
     const inView = active?.scheme === PROPOSED ? this.find(active) : undefined;
@@ -270,7 +286,7 @@ export class Review {
         files.map(async ({ uri }) => vscode.workspace.openTextDocument(vscode.Uri.parse(uri))),
       );
     }
-    await server.request('onyx/settle', { action, path, version, hunks });
+    await server.request('onyx/settle', { action, path, ...(await this.hunksOf(target, changes[0])) });
     await server.refresh();
     if (!inView || this.within(inView).length) return;
     if (this.pending.length) await this.open(this.pending[0]);

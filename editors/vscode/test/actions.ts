@@ -54,7 +54,6 @@ scenario("the editor's menu generates tests", async (bench) => {
   await bench.open('price.py', 0, 0, 2, 0);
   await page.locator('.view-line', { hasText: 'item.cost' }).getByText('return').click({ button: 'right' });
   await page.getByRole('menuitem', { name: 'Onyx', exact: true }).hover();
-  await page.getByRole('menuitem', { name: 'Generate Tests for Selection' }).hover();
-  await page.keyboard.press('Enter');
+  await bench.menu('Generate Tests for Selection');
   await page.getByRole('tab', { name: /test_price\.py \(Proposed\)/ }).waitFor();
 });

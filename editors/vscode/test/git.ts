@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { ask, edit } from './review';
 import { scenario } from './scenario';
+import { ask, edit } from './turns';
 import { until, type Workbench } from './workbench';
 
 async function commit(bench: Workbench, files: Record<string, string>): Promise<void> {

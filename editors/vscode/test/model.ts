@@ -11,6 +11,7 @@ export type Step =
   | { tool: string; arguments: object }
   | { until: string }
   | { pause: number }
+  | { crash: string }
   | { finish: 'length' };
 
 export class ScriptedModel {

@@ -1,5 +1,6 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
+import { Panel } from './chatPanel';
 import { scenario } from './scenario';
 
 /** It speaks the Language Server Protocol, and none of Onyx's additions. */
@@ -26,8 +27,7 @@ scenario('a missing or an old Onyx is named, with its fix', async (bench) => {
 scenario('after a crash, Onyx starts again, and says which plugin a command needs', async (bench) => {
   await bench.exec('onyx', 'config', 'set', 'onyx.plugins.disabled', '["onyx-zeta"]');
   bench.model.reply({ crash: 'The engine fell over.' });
-  await bench.execute('onyxcode.openChat');
-  await bench.send('Hello');
+  await (await Panel.open(bench)).send('Hello');
   const crash = bench.notification('Onyx has crashed. The engine fell over.');
   await crash.waitFor();
   await bench.look('crash');

@@ -1,30 +1,15 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Step } from './model';
+import { Panel } from './chatPanel';
 import { scenario } from './scenario';
+import { ask, edit } from './turns';
 import { until, type Workbench } from './workbench';
 
 const cart = (tax: string, fee: string) =>
   `TAX = ${tax}\n\n\ndef total(items):\n    net = sum(item.price for item in items)\n` +
   `    return net * (1 + TAX)\n\n\ndef is_empty(items):\n    return not items\n\n\n` +
   `def shipping(items):\n    return ${fee}\n`;
-
-export const edit = (path: string, old: string, text: string): Step => ({
-  tool: 'edit_file',
-  arguments: { path, old, new: text },
-});
-
-/** Asks in the panel for a turn that makes these calls, and waits for its end. */
-export async function ask(bench: Workbench, question: string, ...calls: Step[]): Promise<void> {
-  bench.model.reply(...calls);
-  bench.model.reply('That is done.');
-  await bench.execute('onyxcode.openChat');
-  const chat = await bench.webview('chat');
-  await chat.getByRole('combobox').or(chat.getByRole('textbox')).first().fill(question);
-  await bench.page.keyboard.press('Enter');
-  await chat.getByText('That is done.').waitFor();
-}
 
 async function proposeTwoHunks(bench: Workbench, name: string): Promise<void> {
   bench.write({ [name]: cart('0.1', '5') });
@@ -44,8 +29,7 @@ scenario('one hunk is kept and the other discarded', async (bench) => {
   await bench.look('diff');
   await lenses(bench, 'Keep').first().click();
   await until(() => bench.read('hunks.py') === cart('0.2', '5'));
-  await until(async () => (await lenses(bench, 'Discard').count()) === 1);
-  await lenses(bench, 'Discard').click();
+  await lenses(bench, 'Discard').last().click();
   await bench.page.locator('.monaco-diff-editor').waitFor({ state: 'hidden' });
   assert.equal(bench.read('hunks.py'), cart('0.2', '5'));
 });
@@ -69,13 +53,16 @@ scenario('a Keep merges with unsaved work, and undo takes back only the Keep', a
 scenario('the list has a glyph for each kind of change, and settles by file', async (bench) => {
   const { page } = bench;
   bench.write({ 'a.py': 'a = 1\n', 'b.py': 'b = 1\n', 'old.py': 'old = 1\n' });
-  await ask(
+  const asked = ask(
     bench,
     'Tidy up',
     edit('a.py', 'a = 1', 'a = 2'),
     edit('b.py', 'b = 1', 'b = 2'),
     { tool: 'move_file', arguments: { source: 'old.py', destination: 'lib/new.py' } },
   );
+  await (await Panel.open(bench)).button('Allow').click();
+  await asked;
+  await page.locator('.monaco-diff-editor').waitFor();
   await bench.open('b.py', 0, 4, 0, 5);
   await page.keyboard.type('3');
   await bench.execute('onyx.changes.focus');

@@ -8,8 +8,8 @@ let shared: Promise<Workbench> | undefined;
 after(async () => (await shared?.catch(() => undefined))?.stop());
 
 /** A test that starts with a new chat and no editor open. Give its files names of their own. */
-export function scenario(name: string, steps: (bench: Workbench) => Promise<void>): void {
-  test(name, async () => {
+export function scenario(name: string, steps: (bench: Workbench) => Promise<void>, skip: string | false = false): void {
+  test(name, { skip }, async () => {
     const bench = await (shared ??= Workbench.start());
     try {
       await steps(bench);
@@ -31,9 +31,12 @@ async function reset(bench: Workbench): Promise<void> {
       await commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
     }
     const onyx = ['stop', 'discardAll', 'newChat'].map((name) => `onyxcode.${name}`);
-    for (const name of [...onyx, 'workbench.action.closeAllEditors', 'notifications.clearAll']) {
+    for (const name of [...onyx, 'notifications.clearAll']) {
       await commands.executeCommand(name);
     }
   });
-  await until(async () => (await bench.page.locator('.tabs-container .tab').count()) === 0);
+  await until(async () => {
+    await bench.execute('workbench.action.closeAllEditors');
+    return (await bench.page.locator('.tabs-container .tab').count()) === 0;
+  });
 }

@@ -28,6 +28,9 @@ def play(steps, turn):
                     time.sleep(0.01)
             case {"pause": milliseconds}:
                 time.sleep(milliseconds / 1000)
+            case {"crash": last_words}:
+                os.write(2, last_words.encode())
+                os._exit(1)
             case {"finish": reason}:
                 pass
             case text:

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { scenario } from './scenario';
+import { until } from './workbench';
 
-scenario('the first run shows the walkthrough and the pills', async (bench) => {
+scenario('the first run shows the walkthrough, and trust is asked once', async (bench) => {
   await bench.page.getByRole('heading', { name: 'Get started with Onyx' }).waitFor();
-  await bench.pill('scripted').waitFor();
-  assert.match(await bench.exec('onyx', 'status'), /AI: on/);
+  await bench.pill('not trusted').waitFor({ state: 'hidden' });
+  await until(async () => assert.match(await bench.exec('onyx', 'status'), /Folder: trusted/));
+  await bench.look('walkthrough');
 });

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ask } from './review';
 import { scenario } from './scenario';
+import { ask } from './turns';
 import { until } from './workbench';
 
 scenario('the pills switch the air gap and the AI, and open their menus', async (bench) => {
@@ -74,25 +74,24 @@ scenario('the views list the memory and the MCP servers', async (bench) => {
 });
 
 scenario('the activity log opens, and exports as a PDF', async (bench) => {
-  await ask(bench, 'Say something', 'That is done.');
+  await ask(bench, 'Say something');
   await bench.run('Onyx: Show AI Activity Log');
   await until(async () => assert.match((await bench.text())!, /chat.*scripted/));
   await bench.look('activity-log');
   await bench.run('Onyx: Export AI Activity Audit');
   const pdf = join(bench.scratch, 'audit.pdf');
-  await until(async () => /onyx-audit/.test(await bench.page.locator('.quick-input-box input').inputValue()));
-  await bench.answer('Save', pdf);
+  await bench.chooseFile(pdf);
   await until(() => assert.match(readFileSync(pdf, 'latin1'), /^%PDF/));
 });
 
 scenario('a licence file turns the tier to PRO', async (bench) => {
   const [shop, file] = [join(bench.scratch, 'issuer'), join(bench.scratch, 'mine.onyxlicense')];
-  await bench.exec('onyx', 'license', 'issuer', 'init', shop, '--url', 'http://127.0.0.1:9');
+  await bench.exec('onyx', 'license', 'issuer', 'init', shop, '--url', bench.env.HF_ENDPOINT!);
   await bench.set('onyx.license.issuerFile', join(shop, 'issuer.json'));
   await bench.run("Onyx: Show This Device's ID");
   const [id] = /[0-9a-f]{64}/.exec(await bench.notification("device's ID").innerText())!;
-  const buyer = ['--email', 'buyer@example.com', '--machine-id', id, '--output', file];
-  await bench.exec('onyx', 'license', 'issuer', 'offline-file', shop, ...buyer);
+  const buyer = ['--email', 'buyer@example.com', '--machine', id];
+  writeFileSync(file, await bench.exec('onyx', 'license', 'issuer', 'offline-file', shop, ...buyer));
   await bench.pill('Onyx Free').click();
   await bench.choose('Activate from a file');
   await bench.chooseFile(file);

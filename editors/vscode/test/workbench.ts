@@ -191,7 +191,7 @@ export class Workbench {
       },
       { path: resolve(this.root, name), place },
     );
-    await this.page.locator(`.monaco-editor.focused[data-uri$="${name}"]`).waitFor();
+    await this.page.locator(`.monaco-editor.focused[data-uri$="${resolve(this.root, name)}"]`).waitFor();
   }
 
   /** The active editor's text, saved or not. */
@@ -217,6 +217,23 @@ export class Workbench {
   async answer(prompt: string, text: string): Promise<void> {
     const box = this.page.locator('.quick-input-widget', { hasText: prompt });
     await box.locator('.quick-input-box input').fill(text);
+    await this.page.keyboard.press('Enter');
+  }
+
+  /** Gives a path to the dialog that opens or saves a file, once that has listed its folder. */
+  async chooseFile(path: string): Promise<void> {
+    const box = this.page.locator('.quick-input-widget');
+    await box.locator('.monaco-list-row', { hasText: '..' }).first().waitFor();
+    await box.locator('.quick-input-box input').fill(path);
+    await until(async () => {
+      if (await box.isVisible()) await this.page.keyboard.press('Enter');
+      return box.isHidden();
+    });
+  }
+
+  /** Takes an item of the context menu, which ignores a click that comes too soon. */
+  async menu(name: string): Promise<void> {
+    await this.page.getByRole('menuitem', { name }).hover();
     await this.page.keyboard.press('Enter');
   }
 
