@@ -30,7 +30,7 @@ export async function offer(
   choices: (vscode.QuickPickItem & { act?: () => unknown })[],
 ): Promise<void> {
   const chosen = await vscode.window.showQuickPick(choices, {
-    placeHolder: title,
+    title,
     matchOnDescription: true,
   });
   await chosen?.act?.();

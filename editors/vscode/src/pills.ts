@@ -4,8 +4,10 @@ import type { Health } from './messages';
 import type { State } from './protocol';
 import { plain } from './text';
 
+export const ORDER = ['health', 'air-gap', 'bypass', 'worktree', 'changes', 'ai', 'model', 'download', 'index', 'trust', 'tier'] as const;
+
 export interface Look {
-  id: string;
+  id: (typeof ORDER)[number];
   text: string;
   tooltip: string;
   command: string;
@@ -24,7 +26,7 @@ export function pillsOf(health: Health, state: State | undefined, plugins: strin
   const said = new Map(state.pills.map(({ name, text }) => [name, plain(text)]));
   const looks: Look[] = [];
   const add = (
-    id: string,
+    id: Look['id'],
     icon: string,
     text: string | undefined,
     command: string,

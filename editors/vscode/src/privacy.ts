@@ -42,20 +42,21 @@ export function addPrivacy(commands: Commands): void {
       if (settings.inspect(AIR_GAP)?.globalValue !== undefined) {
         await settings.update(AIR_GAP, undefined, vscode.ConfigurationTarget.Global);
       }
-      const { outputs, notices } = await server.run(['airgap', isOn ? 'off' : 'on']);
-      const caveat = isOn ? [] : ['It covers Onyx, and not the editor or its other extensions.'];
-      void notify('info', [...outputs.map(({ text }) => text), ...notices, ...caveat].join(' '));
+      const { notices } = await server.run(['airgap', isOn ? 'off' : 'on']);
+      const caveat = isOn ? [] : ['The air gap covers Onyx, but not the editor or its other extensions.'];
+      if (notices.length || !isOn) void notify('info', [...caveat, ...notices].join(' '), 'OK');
     },
     verifyAirGap: async () =>
       commands.tell(await commands.needing('onyx-airgap'), 'Air gap', ['airgap', 'verify']),
     async toggleAi() {
       const server = projects.current;
       const { blocked } = await server.ready();
-      await commands.tell(server, 'Workspace AI', ['ai', blocked ? 'on' : 'off']);
+      await server.run(['ai', blocked ? 'on' : 'off']); // The pill shows the result.
     },
     async showLog() {
       const words = ['log', 'show', '--last', EVENTS_SHOWN];
       await commands.tell(await commands.needing('onyx-airgap'), 'Activity log', words);
+      await vscode.commands.executeCommand('cursorBottom');
     },
     async exportAudit() {
       const server = await commands.needing('onyx-airgap');

@@ -1,23 +1,23 @@
 import * as vscode from 'vscode';
 import type { Commands } from './commands';
 import { offer } from './dialogs';
-import { type Look, pillsOf } from './pills';
+import { type Look, ORDER, pillsOf } from './pills';
 
 export function addStatusBar(commands: Commands): void {
   const { projects } = commands;
   const items = new Map<string, vscode.StatusBarItem>();
 
   function draw(): void {
-    const { health, state, plugins } = projects.current;
-    const looks = pillsOf(health, state, plugins);
+    const { health, state, plugins, folder } = projects.current;
+    const looks = pillsOf(health, state, plugins).filter(({ id }) => folder ?? id !== 'trust');
     for (const [id, item] of items) if (!looks.some((look) => look.id === id)) item.hide();
     for (const look of looks) paint(itemFor(look.id), look);
   }
 
-  function itemFor(id: string): vscode.StatusBarItem {
+  function itemFor(id: Look['id']): vscode.StatusBarItem {
     let item = items.get(id);
     if (!item) {
-      item = vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Left, -1 - items.size);
+      item = vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Left, -1 - ORDER.indexOf(id));
       item.name = `Onyx: ${id}`;
       items.set(id, item);
       commands.keep(item);

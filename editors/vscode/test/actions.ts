@@ -6,8 +6,12 @@ const PRICE = 'def price(item):\n    return item.cost\n';
 const block = (path: string, code: string) => `\`\`\`python:${path}\n${code}\`\`\`\n`;
 
 async function fromLightBulb({ page }: Workbench, title: string): Promise<void> {
-  await page.keyboard.press('Control+.');
   const row = page.locator('.action-widget .monaco-list-row', { hasText: title });
+  await until(async () => {
+    // Just after the selection has moved, the editor drops the request.
+    if (await row.isHidden()) await page.keyboard.press('Control+.');
+    await row.waitFor({ timeout: 1000 });
+  });
   await row.hover({ force: true }); // The menu ignores the mouse until it has moved.
   await row.click();
 }

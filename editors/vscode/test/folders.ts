@@ -8,11 +8,8 @@ import { until } from './workbench';
 
 scenario('each folder of a workspace has its own chat, changes and switch', async (bench) => {
   const blog = join(bench.scratch, 'blog');
-  const folders = [{ path: 'shop' }, { path: 'blog' }];
-  const files = { 'blog/name.py': 'name = 1\n', 'shop/name.py': 'name = 1\n' };
-  bench.write({ ...files, 'both.code-workspace': JSON.stringify({ folders }) }, bench.scratch);
-  await bench.load(`workspace=${join(bench.scratch, 'both.code-workspace')}`);
-  await bench.trust();
+  bench.write({ 'blog/name.py': 'name = 1\n', 'shop/name.py': 'name = 1\n' }, bench.scratch);
+  await bench.addFolder(blog);
 
   await bench.open(join(blog, 'name.py'));
   await ask(bench, 'Change the name', edit('name.py', 'name = 1', 'name = 2'));

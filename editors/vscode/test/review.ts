@@ -69,8 +69,8 @@ scenario('the list has a glyph for each kind of change, and settles by file', as
   const row = (label: string) => page.getByRole('treeitem', { name: label });
   const glyphs = { 'a.py, modified': 'M', 'b.py, conflict': '!', 'new.py, added': 'A', 'old.py, deleted': 'D' };
   for (const [label, glyph] of Object.entries(glyphs)) {
-    const drawn = () =>
-      row(label).locator('.monaco-icon-label').evaluate('(e) => getComputedStyle(e, "::after").content');
+    const shown = `document.querySelector('[aria-label*="${label}"] .monaco-icon-label')`;
+    const drawn = () => page.evaluate(`getComputedStyle(${shown}, '::after').content`);
     await until(async () => assert.equal(await drawn(), `"${glyph}"`));
   }
   await row('b.py').click();

@@ -28,7 +28,7 @@ scenario('the pills switch the air gap and the AI, and open their menus', async 
 
 scenario('a setting of the Settings editor reaches Onyx', async (bench) => {
   await bench.execute('onyxcode.openSettings', '@id:onyx.privacy.airGapMode');
-  const box = bench.page.locator('.setting-item-bool .monaco-checkbox').first();
+  const box = bench.page.getByRole('checkbox', { name: 'onyx.privacy.airGapMode' });
   await box.click();
   await bench.pill('AIR-GAPPED').waitFor();
   await bench.look('settings');
@@ -96,7 +96,7 @@ scenario('a licence file turns the tier to PRO', async (bench) => {
   await bench.choose('Activate from a file');
   await bench.chooseFile(file);
   await bench.pill('PRO').click();
-  await bench.page.getByPlaceholder('buyer@example.com').waitFor();
+  await bench.page.locator('.quick-input-title', { hasText: 'buyer@example.com' }).waitFor();
   await bench.look('licence');
   await bench.page.keyboard.press('Escape');
   await bench.set('onyx.license.issuerFile', undefined);

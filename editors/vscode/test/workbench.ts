@@ -129,6 +129,13 @@ export class Workbench {
     return this.load(new URL(this.page.url()).search.slice(1));
   }
 
+  async addFolder(path: string): Promise<void> {
+    const { connections } = this.driver;
+    await this.api(({ workspace, Uri }, path) => workspace.updateWorkspaceFolders(1, 0, { uri: Uri.file(path) }), path);
+    await until(() => this.driver.connections > connections);
+    await this.trust();
+  }
+
   async trust(): Promise<void> {
     await this.page.getByRole('button', { name: 'Yes, I trust' }).click();
     await this.pill('AI: on').waitFor();
