@@ -121,7 +121,13 @@ export class GhostText implements vscode.InlineCompletionItemProvider {
     const { search } = this;
     const { uri, version } = completion.textDocument;
     const isOurs = search?.version === version && search.document.uri.toString() === uri;
-    if (!isOurs || search.isInvoked || search.best || !fromRange(completion.range).contains(search.position)) return;
+    if (
+      !isOurs ||
+      search.isInvoked ||
+      search.best ||
+      !fromRange(completion.range).contains(search.position)
+    )
+      return;
     search.best = completion;
     search.wake();
   }
@@ -133,7 +139,9 @@ export class GhostText implements vscode.InlineCompletionItemProvider {
     if (!hasChanged || search !== this.search || !isCurrent(search)) return;
     search.isAwaited = Boolean(whole);
     // A plain trigger would keep the first line in front, as one of two suggestions.
-    void vscode.commands.executeCommand(`editor.action.inlineSuggest.${whole ? 'showNext' : 'hide'}`);
+    void vscode.commands.executeCommand(
+      `editor.action.inlineSuggest.${whole ? 'showNext' : 'hide'}`,
+    );
   }
 
   private tell(method: 'onyx/didAccept' | 'onyx/didDismiss', uri: vscode.Uri): void {

@@ -103,7 +103,9 @@ export class NextEdit {
     if (asking !== this.asking || version !== editor.document.version) return;
     const follows = version === this.accepted;
     [this.asking, this.accepted] = [undefined, undefined];
-    this.show(edit ? { editor, version, range: fromRange(edit.range), text: edit.newText } : undefined);
+    this.show(
+      edit ? { editor, version, range: fromRange(edit.range), text: edit.newText } : undefined,
+    );
     if (follows) this.jump();
   }
 

@@ -4,7 +4,19 @@ import type { Health } from './messages';
 import type { State } from './protocol';
 import { plain } from './text';
 
-export const ORDER = ['health', 'air-gap', 'bypass', 'worktree', 'changes', 'ai', 'model', 'download', 'index', 'trust', 'tier'] as const;
+export const ORDER = [
+  'health',
+  'air-gap',
+  'bypass',
+  'worktree',
+  'changes',
+  'ai',
+  'model',
+  'download',
+  'index',
+  'trust',
+  'tier',
+] as const;
 
 export interface Look {
   id: (typeof ORDER)[number];
@@ -59,7 +71,13 @@ export function pillsOf(health: Health, state: State | undefined, plugins: strin
   add('bypass', 'warning', said.get('bypass'), 'endBypass', 'Ask for approval again', 'error');
   add('changes', 'diff', said.get('changes'), 'reviewChanges', 'Review the changes');
   const distrust = state.trusted ? undefined : said.get('trust');
-  add('trust', 'workspace-untrusted', distrust, 'trust', "Onyx ignores this project's allow rules, hooks and MCP servers");
+  add(
+    'trust',
+    'workspace-untrusted',
+    distrust,
+    'trust',
+    "Onyx ignores this project's allow rules, hooks and MCP servers",
+  );
   const ungated = plugins.includes('onyx-license') ? 'Onyx Free' : undefined;
   add('tier', 'key', said.get('tier') ?? ungated, 'openLicense', 'Show the licence');
   return looks;

@@ -27,10 +27,11 @@ export function addPrivacy(commands: Commands): void {
 
   commands.add({
     async trust() {
-      if (!vscode.workspace.isTrusted) return vscode.commands.executeCommand('workbench.trust.manage');
+      if (!vscode.workspace.isTrusted)
+        return vscode.commands.executeCommand('workbench.trust.manage');
       const server = projects.current;
       const folder = vscode.Uri.parse((await server.ready()).checkout).fsPath;
-      const detail = "Its own allow rules, settings, hooks and MCP servers will then apply.";
+      const detail = 'Its own allow rules, settings, hooks and MCP servers will then apply.';
       if (await confirm(`Trust ${folder}?`, 'Trust', detail)) await server.run(['trust']);
     },
     async toggleAirGap() {
@@ -43,7 +44,9 @@ export function addPrivacy(commands: Commands): void {
         await settings.update(AIR_GAP, undefined, vscode.ConfigurationTarget.Global);
       }
       const { notices } = await server.run(['airgap', isOn ? 'off' : 'on']);
-      const caveat = isOn ? [] : ['The air gap covers Onyx, but not the editor or its other extensions.'];
+      const caveat = isOn
+        ? []
+        : ['The air gap covers Onyx, but not the editor or its other extensions.'];
       if (notices.length || !isOn) void notify('info', [...caveat, ...notices].join(' '), 'OK');
     },
     verifyAirGap: async () =>

@@ -197,7 +197,11 @@ export class Review {
   private async lenses(document: vscode.TextDocument): Promise<vscode.CodeLens[]> {
     const isDiff = document.uri.scheme === PROPOSED;
     const lens = (line: number, title: string, name: string, target?: Target) => {
-      const command = { title: title.replace(') ', ')\u00a0'), command: name && `onyxcode.${name}`, arguments: [target] };
+      const command = {
+        title: title.replace(') ', ')\u00a0'),
+        command: name && `onyxcode.${name}`,
+        arguments: [target],
+      };
       return new vscode.CodeLens(
         document.validateRange(new vscode.Range(line, 0, line, 0)),
         command,
@@ -286,7 +290,11 @@ export class Review {
         files.map(async ({ uri }) => vscode.workspace.openTextDocument(vscode.Uri.parse(uri))),
       );
     }
-    await server.request('onyx/settle', { action, path, ...(await this.hunksOf(target, changes[0])) });
+    await server.request('onyx/settle', {
+      action,
+      path,
+      ...(await this.hunksOf(target, changes[0])),
+    });
     await server.refresh();
     if (!inView || this.within(inView).length) return;
     if (this.pending.length) await this.open(this.pending[0]);

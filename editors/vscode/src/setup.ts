@@ -49,7 +49,10 @@ export function addSetup(commands: Commands): void {
 
   /** Once Onyx has started or failed, so that the right step is open. */
   async function welcome(): Promise<void> {
-    const step = await projects.current.ready().then(() => 'model', () => 'install');
+    const step = await projects.current.ready().then(
+      () => 'model',
+      () => 'install',
+    );
     await context.globalState.update('welcomed', true);
     await commands.execute('showWalkthrough', step);
   }

@@ -17,7 +17,11 @@ export function addStatusBar(commands: Commands): void {
   function itemFor(id: Look['id']): vscode.StatusBarItem {
     let item = items.get(id);
     if (!item) {
-      item = vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Left, -1 - ORDER.indexOf(id));
+      item = vscode.window.createStatusBarItem(
+        id,
+        vscode.StatusBarAlignment.Left,
+        -1 - ORDER.indexOf(id),
+      );
       item.name = `Onyx: ${id}`;
       items.set(id, item);
       commands.keep(item);

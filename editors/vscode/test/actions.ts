@@ -25,7 +25,9 @@ scenario('a selection is edited by instruction', async (bench) => {
   await bench.page.getByPlaceholder('What should change?').waitFor();
   await bench.look('inline-edit');
   await bench.answer('Edit lines 1-2', 'Add a return type');
-  await bench.page.locator('.monaco-diff-editor .codelens-decoration a', { hasText: 'Keep' }).click();
+  await bench.page
+    .locator('.monaco-diff-editor .codelens-decoration a', { hasText: 'Keep' })
+    .click();
   await until(() => bench.read('typed.py') === typed);
   assert.match(bench.model.prompt, /Add a return type/);
 });
@@ -56,7 +58,10 @@ scenario("the editor's menu generates tests", async (bench) => {
   bench.write({ 'price.py': PRICE });
   bench.model.reply('```python\ndef test_price():\n    assert price(Item(2)) == 2\n```\n');
   await bench.open('price.py', 0, 0, 2, 0);
-  await page.locator('.view-line', { hasText: 'item.cost' }).getByText('return').click({ button: 'right' });
+  await page
+    .locator('.view-line', { hasText: 'item.cost' })
+    .getByText('return')
+    .click({ button: 'right' });
   await page.getByRole('menuitem', { name: 'Onyx', exact: true }).hover();
   await bench.menu('Generate Tests for Selection');
   await page.getByRole('tab', { name: /test_price\.py \(Proposed\)/ }).waitFor();

@@ -24,7 +24,10 @@ export class Driver {
   private readonly waiting = new Map<number, (answer: Answer) => void>();
   private lastId = 0;
 
-  constructor(path: string, private readonly patience: number) {
+  constructor(
+    path: string,
+    private readonly patience: number,
+  ) {
     this.server = createServer((socket) => {
       this.connections++;
       this.socket = socket.on('error', () => undefined);
@@ -40,7 +43,10 @@ export class Driver {
     this.socket!.write(`${JSON.stringify({ id, source: `(${String(work)})`, argument })}\n`);
     const { result, error } = await new Promise<Answer>((resolve) => {
       this.waiting.set(id, resolve);
-      setTimeout(resolve, this.patience, { id, error: `It never returned: ${String(work)}` }).unref();
+      setTimeout(resolve, this.patience, {
+        id,
+        error: `It never returned: ${String(work)}`,
+      }).unref();
     });
     this.waiting.delete(id);
     if (error) throw new Error(error);

@@ -20,7 +20,10 @@ scenario("a worktree's work is shown and applied, and its message drafted", asyn
   await workInWorktree(bench, 'limit.py');
   await bench.pill('AUTO MODE').click();
   await bench.choose('Show the diff');
-  await bench.page.locator('.view-line', { hasText: /limit\s=\s2/ }).first().waitFor();
+  await bench.page
+    .locator('.view-line', { hasText: /limit\s=\s2/ })
+    .first()
+    .waitFor();
   await bench.look('worktree');
   await bench.pill('AUTO MODE').click();
   await bench.choose('Stage the work');

@@ -1,6 +1,7 @@
 // How smoothly a reply streams under 500 turns, against the same reply in an empty chat.
 
 import { Panel } from './chatPanel';
+import { percentile } from './statistics';
 import { until, Workbench } from './workbench';
 
 const TURNS = 500;
@@ -52,10 +53,6 @@ const WATCH = `window.watched = new Promise((resolve) => {
 interface Watched {
   wait: number;
   frames: number[];
-}
-
-function percentile(values: number[], share: number): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))]!;
 }
 
 async function stream(bench: Workbench, panel: Panel): Promise<Watched> {

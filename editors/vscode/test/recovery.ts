@@ -24,17 +24,20 @@ scenario('a missing or an old Onyx is named, with its fix', async (bench) => {
   await bench.pill('AI: on').waitFor();
 });
 
-scenario('after a crash, Onyx starts again, and says which plugin a command needs', async (bench) => {
-  await bench.exec('onyx', 'config', 'set', 'onyx.plugins.disabled', '["onyx-zeta"]');
-  bench.model.reply({ crash: 'The engine fell over.' });
-  await (await Panel.open(bench)).send('Hello');
-  const crash = bench.notification('Onyx has crashed. The engine fell over.');
-  await crash.waitFor();
-  await bench.look('crash');
-  await crash.getByRole('button', { name: 'Restart' }).click();
-  await bench.pill('AI: on').waitFor();
+scenario(
+  'after a crash, Onyx starts again, and says which plugin a command needs',
+  async (bench) => {
+    await bench.exec('onyx', 'config', 'set', 'onyx.plugins.disabled', '["onyx-zeta"]');
+    bench.model.reply({ crash: 'The engine fell over.' });
+    await (await Panel.open(bench)).send('Hello');
+    const crash = bench.notification('Onyx has crashed. The engine fell over.');
+    await crash.waitFor();
+    await bench.look('crash');
+    await crash.getByRole('button', { name: 'Restart' }).click();
+    await bench.pill('AI: on').waitFor();
 
-  await bench.execute('onyxcode.suggestNextEdit');
-  await bench.notification('onyx plugins install onyx-zeta').waitFor();
-  await bench.exec('onyx', 'config', 'set', 'onyx.plugins.disabled', '[]');
-});
+    await bench.execute('onyxcode.suggestNextEdit');
+    await bench.notification('onyx plugins install onyx-zeta').waitFor();
+    await bench.exec('onyx', 'config', 'set', 'onyx.plugins.disabled', '[]');
+  },
+);

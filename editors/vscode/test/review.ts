@@ -67,7 +67,12 @@ scenario('the list has a glyph for each kind of change, and settles by file', as
   await page.keyboard.type('3');
   await bench.execute('onyx.changes.focus');
   const row = (label: string) => page.getByRole('treeitem', { name: label });
-  const glyphs = { 'a.py, modified': 'M', 'b.py, conflict': '!', 'new.py, added': 'A', 'old.py, deleted': 'D' };
+  const glyphs = {
+    'a.py, modified': 'M',
+    'b.py, conflict': '!',
+    'new.py, added': 'A',
+    'old.py, deleted': 'D',
+  };
   for (const [label, glyph] of Object.entries(glyphs)) {
     const shown = `document.querySelector('[aria-label*="${label}"] .monaco-icon-label')`;
     const drawn = () => page.evaluate(`getComputedStyle(${shown}, '::after').content`);

@@ -8,7 +8,11 @@ let shared: Promise<Workbench> | undefined;
 after(async () => (await shared?.catch(() => undefined))?.stop());
 
 /** A test that starts with a new chat and no editor open. Give its files names of their own. */
-export function scenario(name: string, steps: (bench: Workbench) => Promise<void>, skip: string | false = false): void {
+export function scenario(
+  name: string,
+  steps: (bench: Workbench) => Promise<void> | void,
+  skip: string | false = false,
+): void {
   test(name, { skip }, async () => {
     const bench = await (shared ??= Workbench.start());
     try {

@@ -16,13 +16,6 @@ function decorated({ page }: Workbench, text: string) {
   });
 }
 
-/** A new editor sets up its ghost text only when idle, or when first asked. */
-async function open(bench: Workbench, name: string, ...place: number[]): Promise<void> {
-  await bench.open(name, ...place);
-  await bench.execute('editor.action.inlineSuggest.trigger');
-  await bench.execute('editor.action.inlineSuggest.hide');
-}
-
 const onLine = ({ page }: Workbench, line: number) =>
   page.locator('.statusbar-item', { hasText: `Ln ${line},` }).waitFor();
 
@@ -30,7 +23,7 @@ scenario('ghost text is taken by the word, and then whole', async (bench) => {
   const { keyboard } = bench.page;
   bench.write({ 'total.py': 'def total(items):\n    return ' });
   bench.model.complete({ 'return s': ['um(item.price for item in items)\n'] });
-  await open(bench, 'total.py', 1, 11);
+  await bench.edit('total.py', 1, 11);
   await keyboard.type('s');
   await ghost(bench, 'price').waitFor();
   await bench.look('ghost-text');
@@ -45,8 +38,10 @@ scenario("ghost text's first line shows while the rest is written", async (bench
   const { keyboard } = bench.page;
   bench.write({ 'loop.py': 'def show(rows):\n    ' });
   const rest = '        print(row)\n';
-  bench.model.complete({ '    f': ['or row in rows:\n', '        ', { until: 'rest' }, 'print(row)\n'] });
-  await open(bench, 'loop.py', 1, 4);
+  bench.model.complete({
+    '    f': ['or row in rows:\n', '        ', { until: 'rest' }, 'print(row)\n'],
+  });
+  await bench.edit('loop.py', 1, 4);
   await keyboard.type('f');
   await ghost(bench, 'rows').waitFor();
   bench.model.open('rest');
@@ -59,7 +54,7 @@ scenario('Escape dismisses ghost text, and Tab is then a tab', async (bench) => 
   const { keyboard } = bench.page;
   bench.write({ 'dismiss.py': 'size = ' });
   bench.model.complete({ 'size = l': ['en(rows)\n'] });
-  await open(bench, 'dismiss.py', 0, 7);
+  await bench.edit('dismiss.py', 0, 7);
   await keyboard.type('l');
   await ghost(bench, 'rows').waitFor();
   await keyboard.press('Escape');
@@ -73,7 +68,7 @@ scenario('a rename goes on by Tab, and jumps before it edits off the screen', as
   const file = (...[a, b, c]: string[]) =>
     `${a} = 0\nprint(${b})\n${'pass\n'.repeat(200)}show(${c})\n`;
   bench.write({ 'rename.py': file('count', 'count', 'count') });
-  await open(bench, 'rename.py', 0, 0, 0, 5);
+  await bench.edit('rename.py', 0, 0, 0, 5);
   await keyboard.type('total');
   await decorated(bench, 'total');
   await decorated(bench, '→ Tab');
@@ -86,7 +81,7 @@ scenario('a rename goes on by Tab, and jumps before it edits off the screen', as
   await bench.holds(file('total', 'total', 'total'));
 
   bench.write({ 'far.py': file('total', 'total', 'total') });
-  await open(bench, 'far.py', 202, 5, 202, 10);
+  await bench.edit('far.py', 202, 5, 202, 10);
   await keyboard.type('sums');
   await decorated(bench, 'Tab to jump to line 1');
   await bench.look('next-edit-jump');
@@ -98,7 +93,7 @@ scenario('a rename goes on by Tab, and jumps before it edits off the screen', as
 scenario('neither suggestion takes Tab from a snippet or the suggest list', async (bench) => {
   const { keyboard } = bench.page;
   bench.write({ 'tab.py': 'count = 0\nprint(count)\nsubtotal = 1\n' });
-  await open(bench, 'tab.py', 0, 0, 0, 5);
+  await bench.edit('tab.py', 0, 0, 0, 5);
   await keyboard.type('subt');
   await decorated(bench, '→ Tab');
   await keyboard.press('Control+Space');
@@ -107,7 +102,7 @@ scenario('neither suggestion takes Tab from a snippet or the suggest list', asyn
   await bench.holds('subtotal = 0\nprint(count)\nsubtotal = 1\n');
 
   bench.write({ 'snippet.py': 'size = 0\nprint(size)\n' });
-  await open(bench, 'snippet.py', 0, 0, 0, 8);
+  await bench.edit('snippet.py', 0, 0, 0, 8);
   await bench.execute('editor.action.insertSnippet', { snippet: '${1:size} = ${2:0}' });
   await keyboard.type('width');
   await decorated(bench, 'width');

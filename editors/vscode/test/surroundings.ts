@@ -91,7 +91,10 @@ scenario('a licence file turns the tier to PRO', async (bench) => {
   await bench.run("Onyx: Show This Device's ID");
   const [id] = /[0-9a-f]{64}/.exec(await bench.notification("device's ID").innerText())!;
   const buyer = ['--email', 'buyer@example.com', '--machine', id];
-  writeFileSync(file, await bench.exec('onyx', 'license', 'issuer', 'offline-file', shop, ...buyer));
+  writeFileSync(
+    file,
+    await bench.exec('onyx', 'license', 'issuer', 'offline-file', shop, ...buyer),
+  );
   await bench.pill('Onyx Free').click();
   await bench.choose('Activate from a file');
   await bench.chooseFile(file);

@@ -131,7 +131,10 @@ export class Workbench {
 
   async addFolder(path: string): Promise<void> {
     const { connections } = this.driver;
-    await this.api(({ workspace, Uri }, path) => workspace.updateWorkspaceFolders(1, 0, { uri: Uri.file(path) }), path);
+    await this.api(
+      ({ workspace, Uri }, path) => workspace.updateWorkspaceFolders(1, 0, { uri: Uri.file(path) }),
+      path,
+    );
     await until(() => this.driver.connections > connections);
     await this.trust();
   }
@@ -198,7 +201,16 @@ export class Workbench {
       },
       { path: resolve(this.root, name), place },
     );
-    await this.page.locator(`.monaco-editor.focused[data-uri$="${resolve(this.root, name)}"]`).waitFor();
+    await this.page
+      .locator(`.monaco-editor.focused[data-uri$="${resolve(this.root, name)}"]`)
+      .waitFor();
+  }
+
+  /** As `open`, for typing. A new editor sets up its ghost text only when idle, or when asked. */
+  async edit(name: string, ...place: number[]): Promise<void> {
+    await this.open(name, ...place);
+    await this.execute('editor.action.inlineSuggest.trigger');
+    await this.execute('editor.action.inlineSuggest.hide');
   }
 
   /** The active editor's text, saved or not. */
