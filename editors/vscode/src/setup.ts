@@ -55,6 +55,9 @@ export function addSetup(commands: Commands): void {
     );
     await context.globalState.update('welcomed', true);
     await commands.execute('showWalkthrough', step);
+    // The first step is ticked by a change of this key, which may have come too early.
+    setContext('ready', false);
+    setContext('ready', projects.current.isReady);
   }
 
   const isSetUp = vscode.workspace.getConfiguration().get('onyxcode.onboarding.completed', false);

@@ -39,13 +39,13 @@ scenario('a reply streams in, with its sources, and its code can be used', async
   await until(() => bench.api(({ workspace }) => !workspace.textDocuments.some((d) => d.isDirty)));
 
   await bench.execute('workbench.action.closeAllEditors');
+  await panel.button(/^Remove tea/).waitFor({ state: 'detached' });
   await panel.button(/^Sent \d/).click();
   await frame.getByRole('link', { name: 'tea.py:1-2' }).click();
   await panel.button('Remove tea.py:1-2').waitFor();
   await bench.open('tea.py', 2, 0);
   await panel.button('Insert').click();
   await until(async () => (await bench.text()) === `${code}\n${code}`);
-  await bench.set('onyxcode.chat.applyMode', undefined);
 });
 
 scenario('by keyboard alone: a mention, an approval, live output and Stop', async (bench) => {

@@ -29,6 +29,7 @@ export function scenario(
 async function reset(bench: Workbench): Promise<void> {
   await bench.page.keyboard.press('Escape'); // A failure may have left a dialog open.
   bench.model.reset();
+  for (const key of bench.changed) await bench.set(key, undefined);
   await bench.api(async ({ commands, window, workspace }) => {
     for (const document of workspace.textDocuments.filter(({ isDirty }) => isDirty)) {
       await window.showTextDocument(document);

@@ -73,7 +73,9 @@ class Scripted:
         before = text.rpartition(PREFIX)[2].partition(SUFFIX)[0] + text.rpartition(MIDDLE)[2]
         known = json.loads((FOLDER / "completions.json").read_text()) if prompt.max_tokens else {}
         typed = next((typed for typed in known if typed in before), None)
-        yield from play(rest(known[typed], before.rpartition(typed)[2]) if typed else [], prompt.turn)
+        yield from play(
+            rest(known[typed], before.rpartition(typed)[2]) if typed else [], prompt.turn
+        )
 
 
 @hookimpl

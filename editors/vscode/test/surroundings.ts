@@ -102,5 +102,4 @@ scenario('a licence file turns the tier to PRO', async (bench) => {
   await bench.page.locator('.quick-input-title', { hasText: 'buyer@example.com' }).waitFor();
   await bench.look('licence');
   await bench.page.keyboard.press('Escape');
-  await bench.set('onyx.license.issuerFile', undefined);
 });

@@ -89,6 +89,8 @@ export class Workbench {
   };
   /** The addresses that the page has asked for, other than code-server's. */
   readonly requests: string[] = [];
+  /** The settings that `set` has given a value. */
+  readonly changed = new Set<string>();
   page!: Page;
   private readonly driver = new Driver(this.env.DRIVER_SOCKET!, PATIENCE);
   /** Stands in for the model hub, and has no models. */
@@ -181,6 +183,7 @@ export class Workbench {
 
   /** `undefined` removes the user's value. */
   async set(key: string, value: unknown): Promise<void> {
+    this.changed[value === undefined ? 'delete' : 'add'](key);
     await this.api(
       ({ workspace }, given) => workspace.getConfiguration().update(given.key, given.value, true),
       { key, value },
@@ -189,6 +192,7 @@ export class Workbench {
 
   async theme(name: keyof typeof THEMES): Promise<void> {
     await this.set('workbench.colorTheme', THEMES[name][0]);
+    this.changed.delete('workbench.colorTheme'); // Without it, the theme is the browser's.
     await this.page.locator(`.monaco-workbench.${THEMES[name][1]}`).waitFor();
   }
 
