@@ -310,9 +310,9 @@ export class Chat {
     if (changes.some((change) => change.path === path && change.status === 'added')) {
       return this.commands.execute('reviewChanges', { server: this.projects.current, path });
     }
-    const { type } = (await vscode.workspace.fs.stat(uri).then(undefined, () => {
+    const { type } = await Promise.resolve(vscode.workspace.fs.stat(uri)).catch(() => {
       throw new Error(`The project has no file ${path}.`);
-    })) as vscode.FileStat;
+    });
     if (type & vscode.FileType.Directory) {
       return vscode.commands.executeCommand('revealInExplorer', uri);
     }

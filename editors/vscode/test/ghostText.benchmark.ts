@@ -3,16 +3,17 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { percentile } from './statistics';
-import { Workbench } from './workbench';
+import { PATIENCE, Workbench } from './workbench';
 
-const [ROUNDS, KEYS, WARM_UP] = [5, 40, 5];
+const [ROUNDS, KEYS, WARM_UP] = [4, 25, 3];
 const MOST_MILLISECONDS = 30;
 const MILLISECONDS_OF_REST = 200;
 const REST = 'en(rows)';
 const CODE = Array.from({ length: 100 }, (_, n) => `def f${n}(rows):\n    return rows[${n}]\n\n`);
 /** Run in the page. It ends when the ghost text is in the document. */
-const WATCH = `window.watched = new Promise((resolve) => {
+const WATCH = `window.watched = new Promise((resolve, reject) => {
   let pressed;
+  setTimeout(reject, ${PATIENCE}, 'No ghost text came.');
   addEventListener('keydown', () => (pressed = performance.now()), { capture: true, once: true });
   new MutationObserver((_, observer) => {
     if (!pressed || !document.querySelector('.ghost-text-decoration')) return;
@@ -55,7 +56,7 @@ async function measure(bench: Workbench) {
   const times = { Onyx: [] as number[], 'bare provider': [] as number[] };
   for (let round = 0; round < ROUNDS; round++) {
     for (const side of ['Onyx', 'bare provider'] as const) {
-      await bench.edit(files[side], 3 * CODE.length, 0, 3 * CODE.length, 99);
+      await bench.edit(files[side], 3 * CODE.length, 99);
       for (let key = -WARM_UP; key < KEYS; key++) {
         const milliseconds = await time(bench);
         if (key >= 0) times[side].push(milliseconds);

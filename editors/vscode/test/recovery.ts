@@ -19,7 +19,7 @@ scenario('a missing or an old Onyx is named, with its fix', async (bench) => {
   chmodSync(old, 0o755);
   await bench.notification('not found').getByRole('button', { name: 'Restart' }).click();
   await bench.notification('too old').getByRole('button', { name: 'How to install' }).click();
-  await bench.page.getByRole('heading', { name: 'Get started with Onyx', level: 2 }).waitFor();
+  await bench.walkthrough.waitFor();
   await bench.set('onyx.path', undefined);
   await bench.pill('AI: on').waitFor();
 });

@@ -4,7 +4,6 @@ import { scenario } from './scenario';
 import { until } from './workbench';
 
 scenario('the first run shows the walkthrough, and trust is asked once', async (bench) => {
-  await bench.page.getByRole('heading', { name: 'Get started with Onyx', level: 2 }).waitFor();
   await bench.page.locator('[data-step-id$="#install"] .codicon.complete').waitFor();
   await bench.pill('not trusted').waitFor({ state: 'hidden' });
   await until(async () => assert.match(await bench.exec('onyx', 'status'), /Folder: trusted/));

@@ -68,8 +68,6 @@ export interface Options {
   files?: Record<string, string>;
   /** VS Code's user settings. */
   settings?: object;
-  /** With false, VS Code's question about trust is left open. */
-  trusts?: boolean;
 }
 
 export class Workbench {
@@ -105,7 +103,8 @@ export class Workbench {
       await bench.prepare(options);
       await bench.launch();
       await bench.page.goto(`${bench.address}?folder=${bench.root}`);
-      if (options.trusts ?? true) await bench.trust();
+      await bench.trust();
+      await bench.walkthrough.waitFor(); // Or it would later take the place of a file.
       return bench;
     } catch (error) {
       await bench.stop();
@@ -279,6 +278,10 @@ export class Workbench {
   /** Waits until the active editor holds this text. */
   async holds(text: string): Promise<void> {
     await until(async () => assert.equal(await this.text(), text));
+  }
+
+  get walkthrough(): Locator {
+    return this.page.getByRole('heading', { name: 'Get started with Onyx', level: 2 });
   }
 
   pill(text: string | RegExp): Locator {
