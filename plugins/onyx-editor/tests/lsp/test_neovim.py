@@ -169,11 +169,14 @@ def test_ghost_text_is_taken_by_word_line_or_whole(neovim, lsp_command, install,
     assert saved == "a = 1\r\nx = ['😀'] and émile(xs)\r\ny = 2\r\nz = 3   #\r\n"
 
 
-def test_ghost_text_does_not_blink_while_it_is_typed_along(neovim, lsp_command, install, until):
-    install(SCRIPTED.format(replies=["sum(items)"]))
+def test_ghost_text_does_not_blink_while_it_is_typed_along(
+    neovim, lsp_command, install, scratch, until
+):
+    install(SCRIPTED.format(replies=["sum(items)"] * 9))
+    scratch.write({"a.py": "x = \n"})
     vim = neovim(lsp_command(**QUICK, **{"onyxcode.autocomplete.warmUp": False}))
     vim.edit("a.py")
-    vim.keys("ix = ")
+    vim.keys("A")
     until(lambda: vim.drawn() == "sum(items)")
     vim.lua("vim.lsp.get_clients()[1].request = function() end")
     vim.keys("su")
