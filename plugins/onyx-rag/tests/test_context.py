@@ -49,6 +49,8 @@ def test_a_question_that_is_not_about_the_project_brings_nothing(ask, question):
         ("Does it return the price too?", []),
         ("Why is that?", []),
         ("Add type hints", []),
+        ("What about a small basket?", []),
+        ("Also show the total", []),
         ("Which address is the invoice delivered to?", []),
         ("Rename it to basket_total", []),
         ("Where is a client throttled?", ["shop/limits.js"]),

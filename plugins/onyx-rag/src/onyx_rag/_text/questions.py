@@ -19,9 +19,10 @@ _REFERS_BACK = re.compile(
         | (?<!-)this(?!\ (?:project|repo|repository|codebase|app|application|library|package)\b)
         | (?:the\ (?:first|second|third|last|other)|that)\ one
         | (?:about|did|do|does|explain|fix|for|in|is|like|make|of|on|to|was|will|with|would)\ that
-        )\b | ^no\b[,.!] | (?:^|[.,!?]\ )that\b | \bthat\W*$""",
+        )\b | ^no\b[,.!] | ^(?:what|how)\ about\b | (?:^|[.,!?]\ )that\b | \bthat\W*$""",
     re.IGNORECASE | re.VERBOSE,
 )
+_GOES_ON = re.compile(r"(?:also|and|but|now|then)\b", re.IGNORECASE)
 _GENERAL = re.compile(
     r"""\b(?: (?:in|on)\ (?:python|javascript|typescript|java|go|rust|c|ruby|php|bash|css|sql
                            |linux|macos|windows)\b(?![-./]\w)
@@ -63,6 +64,8 @@ def need_of(question: str, known: str) -> Need:
     if not has_new_name and len(new) < len(subject) / 2:
         return Need.NONE
     is_slight = known and not has_new_name and len(new) < (2 if asks else _WORDS_OF_A_NEW_TASK)
+    if is_slight and _GOES_ON.match(question):
+        return Need.NONE
     if is_slight or _GENERAL.search(question):
         return Need.UNLIKELY
     return Need.SURE if has_new_name or _ORDER.match(question) else Need.LIKELY
