@@ -76,3 +76,5 @@ class Turn:
     """In a conversation's turn, the model that is answering."""
     room: int | None = None
     """In a tool call, the most tokens that the result may take. Page anything longer."""
+    is_draft: bool = False
+    """The user is still typing, and it only prefills. Start nothing, and ask no server."""

@@ -290,3 +290,14 @@ def test_under_the_air_gap_a_server_that_cannot_be_confined_does_not_start(bench
     bench.scratch.run("airgap", "on")
     assert bench.scratch.run("mcp", "restart", "tiny").exit_code == 3
     assert "banner" not in bench.scratch.run("mcp", "logs", "tiny").stdout
+
+
+def test_a_draft_starts_no_server_and_leaves_the_warnings_to_the_question(bench):
+    bench.define(good=bench.tiny(), absent={"command": "no-such-one"})
+    draft = evolve((onyx := bench.open()).new_turn(), is_draft=True)
+    assert not any(tool.name.startswith("mcp__") for tool in onyx.tools(draft))
+    assert bench.states() == {"good": "idle", "absent": "idle"}
+    assert not bench.notices
+    offered = bench.offered(onyx)
+    assert "server absent did not start" in bench.notices
+    assert "mcp__good__echo" in {*offered} & {tool.name for tool in onyx.tools(draft)}

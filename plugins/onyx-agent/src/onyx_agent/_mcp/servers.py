@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 # So that a server that hangs does not hold up every question.
 _RETRY_SECONDS = 600
+_Say = Callable[[str], None]
 
 
 @frozen
@@ -68,22 +69,24 @@ class Servers:
         self._lock = threading.RLock()
 
     def tools(self, turn: Turn) -> list[Tool]:
-        """This starts only the servers whose tools have never been listed."""
+        """This starts only the servers whose tools have never been listed, and none for a draft."""
+        say = (lambda _: None) if turn.is_draft else self._say_once
         defined = {
             entry.definition.name: entry
-            for entry in self._defined()
+            for entry in self._defined(say)
             if entry.session in (None, turn.session)
         }
         if not defined or mode_of(self._onyx, turn) is Mode.PLAN:
             return []
         servers = [self._server(entry, turn.workspace.root) for entry in defined.values()]
-        for server in servers:
+        for server in () if turn.is_draft else servers:
             server.catch_up(turn)
-        records = {s: record for s in servers if (record := self._record_if_usable(s))}
-        if unknown := [server for server, record in records.items() if _is_due(record)]:
+        records = {s: record for s in servers if (record := _record_if_usable(s, say))}
+        unknown = [server for server, record in records.items() if _is_due(record)]
+        if unknown and not turn.is_draft:
             self._start_together(unknown, turn)
             records |= {server: server.records.read() for server in unknown}
-        return [tool for server, record in records.items() for tool in self._offer(server, record)]
+        return [tool for server, record in records.items() for tool in _offer(server, record, say)]
 
     def attach(self, session: str, servers: Sequence[McpServer]) -> None:
         """Replace the servers that only this session has. They outrank the files'."""
@@ -135,9 +138,9 @@ class Servers:
         for server in closing:
             server.close()
 
-    def _defined(self) -> list[_Defined]:
+    def _defined(self, say: _Say | None = None) -> list[_Defined]:
         """Read the definitions, and stop whatever no longer has one."""
-        files = sources.configured(self._onyx, self._say_once).values()
+        files = sources.configured(self._onyx, say or self._say_once).values()
         with self._lock:
             defined = [_Defined(definition, str(path)) for definition, path in files] + [
                 _Defined(definition, f"session {session}", session)
@@ -160,15 +163,6 @@ class Servers:
                 self._servers[key] = Server(self._onyx, entry.definition, root, entry.session)
             return self._servers[key]
 
-    def _record_if_usable(self, server: Server) -> Record | None:
-        record = server.records.read()
-        if not server.definition.disabled and not record.stopped:
-            if (obstacle := server.obstacle()) is None:
-                return record
-            self._say_once(str(server.named(obstacle, "is left out")))
-        server.close()
-        return None
-
     def _start_together(self, servers: list[Server], turn: Turn) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
@@ -188,19 +182,6 @@ class Servers:
             finally:
                 stop.cancel()  # After Ctrl-C, the pool must not wait out the time limit.
         turn.cancellation.check()
-
-    def _offer(self, server: Server, record: Record) -> list[Tool]:
-        if record.tools is None:
-            self._say_once(
-                f"The MCP server {server.name} did not start. {record.failure}\n"
-                f"See `onyx mcp logs {server.name}`, then `onyx mcp restart {server.name}`."
-            )
-            return []
-        return [
-            _tool(server, record, listed)
-            for listed in record.tools
-            if server.definition.offers(listed.name)
-        ]
 
     def _status(self, entry: _Defined) -> Status:
         server, definition = self._server(entry, self._onyx.workspace.root), entry.definition
@@ -237,6 +218,30 @@ def server_instructions(tools: Iterable[Tool]) -> list[Context]:
         Context(f"From the MCP server {server}", text, stable=True)
         for server, text in sorted(said.items())
         if text
+    ]
+
+
+def _record_if_usable(server: Server, say: _Say) -> Record | None:
+    record = server.records.read()
+    if not server.definition.disabled and not record.stopped:
+        if (obstacle := server.obstacle()) is None:
+            return record
+        say(str(server.named(obstacle, "is left out")))
+    server.close()
+    return None
+
+
+def _offer(server: Server, record: Record, say: _Say) -> list[Tool]:
+    if record.tools is None:
+        say(
+            f"The MCP server {server.name} did not start. {record.failure}\n"
+            f"See `onyx mcp logs {server.name}`, then `onyx mcp restart {server.name}`."
+        )
+        return []
+    return [
+        _tool(server, record, listed)
+        for listed in record.tools
+        if server.definition.offers(listed.name)
     ]
 
 

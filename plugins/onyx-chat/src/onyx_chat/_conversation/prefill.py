@@ -105,9 +105,9 @@ class Prefill:
         with self._building:
             if not self._typed:
                 return
-            with conversation.working(quiet.new_turn()) as turn:
+            with conversation.working(evolve(quiet.new_turn(), is_draft=True)) as turn:
                 session = conversation.opened(evolve(turn, host=self._inbox))
-                prompt, _ = draft(quiet, turn, session, words or _LIKELIEST, (), is_sent=False)
+                prompt, _ = draft(quiet, turn, session, words or _LIKELIEST, ())
         prompt.question = ""  # So no search runs: what it found would change with every word.
         self._read(quiet, prompt)
 

@@ -25,21 +25,14 @@ def draft(
     question: str,
     attachments: Sequence[Context],
     target: str | None = None,
-    *,
-    is_sent: bool = True,
 ) -> tuple[Prompt, Exchange]:
-    """The prompt before any plugin has seen it, and the record that its turn will fill.
-
-    Until it is sent, only paths are attached: a plugin's mention may ask a server, and a symbol
-    takes a search of the project, which would run again for every word that is typed.
-    """
+    """The prompt before any plugin has seen it, and the record that its turn will fill."""
     if not onyx.settings[_settings.ENABLED]:
         raise Refused(f"Chat is off: {_settings.ENABLED.key} is false.")
     # The model reads files as they would be after a Keep, so one edit builds on another.
     viewing = evolve(turn, workspace=onyx.get(PendingChanges).view(turn.workspace))
     attached = tuple(item.source for item in attachments)
-    files = mentioned(onyx, viewing, question, attached, only_paths=not is_sent)
-    model = onyx.model(turn)
+    files, model = mentioned(onyx, viewing, question, attached), onyx.model(turn)
     viewing = evolve(viewing, model=model)
     if (open_file := onyx.find(Focus)) and not (target or question in continuation.REQUESTS):
         try:

@@ -65,9 +65,7 @@ def find_mentions(text: str, exists: Callable[[str], bool]) -> Iterator[Mention]
         yield Mention(found or readings[-1], found is not None, lines, word, match.start())
 
 
-def mentioned(
-    onyx: Onyx, turn: Turn, question: str, given: Collection[str] = (), *, only_paths: bool = False
-) -> list[Context]:
+def mentioned(onyx: Onyx, turn: Turn, question: str, given: Collection[str] = ()) -> list[Context]:
     """Paths are looked for where Onyx was started, and then at the root.
 
     Raises `Refused` for a hidden one, since the answer would be about something never seen.
@@ -85,7 +83,7 @@ def mentioned(
         done.add(key)
         if name:
             attached += _of_path(onyx, turn, question, name, mention.lines)
-        elif only_paths:
+        elif turn.is_draft:  # A plugin may ask a server, and a symbol takes a search.
             continue
         elif own := onyx.collect("resolve_mention", turn=turn, name=mention.word):
             attached += [evolve(c, priority=ATTACHED) for c in own if isinstance(c, Context)]
@@ -169,7 +167,7 @@ def _of_path(
         return [attachments.attach_lines(name, text, *lines)]
     found = []
     # A large file's blocks are chosen by their words. A search also knows what they mean.
-    if attachments.is_large(text) and (retriever := onyx.find(Retriever)):
+    if attachments.is_large(text) and not turn.is_draft and (retriever := onyx.find(Retriever)):
         query = f'path:"{name}" {attachments.without_mention(question, name)}'
         try:
             found = [hit for hit in retriever.search(query, turn) if hit.path == name]
