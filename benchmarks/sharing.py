@@ -131,8 +131,7 @@ def second_ask(model: Path, rounds: int) -> dict[str, float]:
             return seconds(lambda: onyx.model(onyx.new_turn()))
 
     def ask(engine: str) -> float:
-        question = "What is the capital of France? Answer in one word."
-        return seconds(lambda: home.run(f"-sonyxcode.ai.engine={engine}", "ask", question))
+        return seconds(lambda: home.run(f"-sonyxcode.ai.engine={engine}", "ask", "Hello"))
 
     figures = {}
     with scratch(model) as home:
