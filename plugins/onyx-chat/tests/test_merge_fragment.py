@@ -1,6 +1,6 @@
 import pytest
 
-from onyx_chat._merge import is_fragment
+from onyx_chat._merge import is_fragment, merge_edit
 
 FILE = "import os\n\ndef a():\n    one()\n    two()\n\ndef b():\n    return 2\n"
 
@@ -25,6 +25,21 @@ def test_only_a_clear_part_of_the_file_is_a_fragment(snippet, expected):
 
 def test_the_first_function_of_a_file_with_no_head_is_a_fragment():
     assert is_fragment("def a():\n    pass\ndef b():\n    pass\n", "def a():\n    go()\n")
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("", "\nLIMIT = 3\n"),
+        ("import os\n\n", ""),
+        ("import sys\n\n", '\nif __name__ == "__main__":\n    sys.exit(a())\n'),
+    ],
+)
+def test_a_change_to_the_only_function_keeps_the_code_around_it(above, below):
+    old, new = "def a():\n    return os.sep\n", "def a():\n    return os.sep * 2\n"
+    assert is_fragment(above + old + below, new)
+    assert merge_edit(above + old + below, new, "a.py") == above + new + below
+    assert not is_fragment(above + old + below, old)
 
 
 def test_nothing_is_a_fragment_of_an_empty_file():

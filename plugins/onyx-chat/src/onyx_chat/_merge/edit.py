@@ -26,6 +26,7 @@ from onyx_chat._merge.placement import Placement
 from onyx_chat._merge.refusal import MergeRefused, quoted
 from onyx_chat._merge.restyle import joined, reusing
 
+_WORD = re.compile(r"\w+")
 MAX_LINES = 100_000
 MAX_CHARACTERS = 10_000_000
 _NAME = re.compile(r"[\w$]+")
@@ -67,9 +68,22 @@ def is_fragment(original: str, snippet: str) -> bool:
     if set(keys(new)).intersection(keys(head)):
         return False
     if had & has:
-        return bool(had - has)
+        return bool(had - has) or _lacks_the_rest(old, new)
     # No definition in common: a few lines from the middle, between unchanged ones.
     return len(new) < len(old) and {new[0].key, new[-1].key} <= set(keys(old[1:-1]))
+
+
+def _lacks_the_rest(old: Sequence[Line], new: Sequence[Line]) -> bool:
+    """Whether `new` changes the file's only definitions, and omits other code that must stay."""
+    if not Block(new).is_only_definitions or set(keys(new)) <= set(keys(old)):
+        return False  # If it changes nothing, it is there to delete the rest.
+    outline = definitions(old)
+    inside = {at for found in outline for at in range(found.start, found.end)}
+    if any(at not in inside for at in range(outline[0].end, len(old))):
+        return True
+    # An import may have gone with its last use.
+    head, used = (set(_WORD.findall(" ".join(keys(part)))) for part in (old[: min(inside)], new))
+    return bool(head & used)
 
 
 def _lines(text: str) -> list[Line]:
