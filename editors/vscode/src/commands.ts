@@ -7,7 +7,7 @@ import { ErrorCodes, LSPErrorCodes, ResponseError } from 'vscode-languageclient/
 import { notify } from './dialogs';
 import { FIXES } from './program';
 import type { Projects } from './projects';
-import type { Output } from './protocol';
+import type { JobResult, Output } from './protocol';
 import { program, type Server, Unavailable } from './server';
 import { describe, lastLines, plain } from './text';
 
@@ -99,7 +99,16 @@ export class Commands {
 
   /** Runs a command, and shows what it says: in a notification if that is short. */
   async tell(server: Server, title: string, words: string[]): Promise<void> {
-    const { outputs, notices } = await this.run(server, title, words);
+    const result = await this.run(server, title, words).catch(async (error: unknown) => {
+      // A check that fails, such as `doctor`, has printed why.
+      const said = error instanceof ResponseError && (error.data as JobResult | undefined);
+      if (said && said.outputs.length) await this.show(title, said);
+      throw error;
+    });
+    await this.show(title, result);
+  }
+
+  private async show(title: string, { outputs, notices }: JobResult): Promise<void> {
     const text = outputs.map((output) => output.text).join('\n');
     const isShort = text.length < LONGEST_NOTIFICATION && !text.trim().includes('\n');
     if (!isShort) await this.report(title, { text, syntax: outputs[0]?.syntax ?? null });

@@ -28,11 +28,7 @@ export function addSetup(commands: Commands): void {
       const settings = vscode.workspace.getConfiguration();
       if (file) await settings.update('onyx.path', file.fsPath, vscode.ConfigurationTarget.Global);
     },
-    async doctor() {
-      const { outputs, notices } = await commands.run(projects.current, 'Checking', ['doctor']);
-      const text = [...outputs.map((output) => output.text), ...notices].join('\n');
-      await commands.report('Onyx doctor', { text, syntax: null });
-    },
+    doctor: () => commands.tell(projects.current, 'Onyx doctor', ['doctor']),
     openSettings: (query?: unknown) =>
       vscode.commands.executeCommand(
         'workbench.action.openSettings',
@@ -44,6 +40,10 @@ export function addSetup(commands: Commands): void {
       // VS Code reads the extensions' walkthroughs only when its welcome page first opens.
       await vscode.commands.executeCommand('workbench.action.openWalkthrough');
       await vscode.commands.executeCommand('workbench.action.openWalkthrough', place);
+      // It misses a step's context key that was set before then.
+      if (projects.current.isReady) {
+        await vscode.commands.executeCommand('welcome.markStepComplete', `${category}#install`);
+      }
     },
   });
 
@@ -55,9 +55,6 @@ export function addSetup(commands: Commands): void {
     );
     await context.globalState.update('welcomed', true);
     await commands.execute('showWalkthrough', step);
-    // The first step is ticked by a change of this key, which may have come too early.
-    setContext('ready', false);
-    setContext('ready', projects.current.isReady);
   }
 
   const isSetUp = vscode.workspace.getConfiguration().get('onyxcode.onboarding.completed', false);

@@ -1,7 +1,9 @@
+import assert from 'node:assert/strict';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { Panel } from './chatPanel';
 import { scenario } from './scenario';
+import { until } from './workbench';
 
 /** It speaks the Language Server Protocol, and none of Onyx's additions. */
 const OLD_ONYX = `#!${process.execPath}
@@ -9,6 +11,13 @@ process.stdin.once('data', () => {
   const body = JSON.stringify({ jsonrpc: '2.0', id: 0, result: { capabilities: {} } });
   process.stdout.write('Content-Length: ' + body.length + '\\r\\n\\r\\n' + body);
 });`;
+
+scenario('a check of the installation that fails shows its findings', async (bench) => {
+  await bench.set('onyxcode.ai.model', '/no/such/model.gguf');
+  await bench.run('Onyx: Check the Installation');
+  await until(async () => assert.match((await bench.text())!, /no\/such\/model/));
+  await bench.look('doctor');
+});
 
 scenario('a missing or an old Onyx is named, with its fix', async (bench) => {
   const old = join(bench.scratch, 'old-onyx');
