@@ -43,9 +43,12 @@ scenario('a reply streams in, with its sources, and its code can be used', async
   await panel.button(/^Sent \d/).click();
   await frame.getByRole('link', { name: 'tea.py:1-2' }).click();
   await panel.button('Remove tea.py:1-2').waitFor();
-  await bench.open('tea.py', 2, 0);
+  await until(async () => {
+    await bench.open('tea.py', 2, 0); // The link's own selection may still be on its way.
+    await panel.button('Remove tea.py').waitFor({ timeout: 2000 });
+  });
   await panel.button('Insert').click();
-  await until(async () => (await bench.text()) === `${code}\n${code}`);
+  await bench.holds(`${code}\n${code}`);
 });
 
 scenario('by keyboard alone: a mention, an approval, live output and Stop', async (bench) => {
