@@ -68,7 +68,7 @@ def places(source: Path, suffix: str, seed: int) -> Iterator[Place]:
 
 
 def _spans(node: Node, text: str) -> Iterator[tuple[int, int]]:
-    """From each statement, the shortest run of them that is of a length to type. `text` is masked."""
+    """From each statement, the shortest run that is of a length to type. `text` is masked."""
     statements = node.named_children if node.type in _BLOCKS else []
     for index, first in enumerate(statements):
         for last in statements[index:]:
