@@ -195,7 +195,7 @@ def test_a_pinned_folder_stays_put_while_files_move_in_and_out(onyx, scratch):
 def test_too_many_hidden_paths_are_refused(onyx, scratch, monkeypatch):
     monkeypatch.setattr(bubblewrap, "MOST_HIDDEN", 2)
     scratch.write(dict.fromkeys("abc", ""))
-    with pytest.raises(Refused, match="3 paths are too many"):
+    with pytest.raises(Refused, match="paths are too many to hide: the limit is 2"):
         shell(onyx, ":", hidden=tuple(scratch.root.iterdir()))
 
 

@@ -155,7 +155,7 @@ def _sandboxed(onyx: Onyx, launch: Launch, limits: list[Confinement]) -> Approva
         obstacle = str(error)
     if confinement.required:
         onyx.emit(blocked(launch))
-        raise Refused(f"{launch.argv[0]} needs a sandbox, and there is none. {obstacle}")
+        raise Refused(f"{launch.argv[0]} needs a sandbox, and cannot have one. {obstacle}")
     return Approval(launch, launch)
 
 
