@@ -28,7 +28,7 @@ from onyx_fim._speed import USUAL_SIZE
 from onyx_fim._templates import choose
 from onyx_kernel import Model
 
-DEVELOPMENT_SEED, REPORTED_SEED = 1, 2
+DEVELOPMENT_SEED, REPORTED_SEED = 1, 4
 KEY_SECONDS, LOOK_SECONDS, JUMP_SECONDS = 0.15, 0.5, 3.0
 PINNED = {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close", "GOMP_SPINCOUNT": "10000"}
 FIRST = Place("first.py", "def add(a, b):\n    ", "\n", (Key("r", "eturn a + b"),))

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from onyx_kernel import Model
+from onyx_kernel import Finish, Model
 
 
 @pytest.fixture
@@ -56,6 +56,15 @@ def test_the_rest_of_the_block_is_written_only_after_the_pause(scratch, typing):
     assert len(written(scratch)) == 1
     assert [stage.text for stage in user.stages()] == [", y):", ", y):\n    return x"]
     assert scratch.backend.last_raw_prompt == "def f(x, y):\n"
+
+
+@pytest.mark.parametrize(("later", "shown"), [("m.sum(items)", "m.sum(items)"), ("x.y", "m.sum")])
+def test_an_unsure_line_grows_as_it_is_typed_along_but_never_changes(typing, later, shown):
+    user = typing("total = §\n", ["um.sum", Finish("unsure")], later)
+    user.type("n")
+    assert user.peek() == "um.sum"
+    user.type("u")
+    assert user.peek() == shown
 
 
 def test_a_key_that_disagrees_starts_another_draft(typing):

@@ -122,9 +122,11 @@ class Warmer:
     def _keep_up(self, buffer: Buffer, is_unread: bool) -> None:
         with suppress(OnyxError):  # As below.
             drafts = self._drafts() and self._is_local()
-            if drafts and self._would_ask(buffer):
+            # What has been typed is no longer a guess, so an unsure line may now go further.
+            rest = self._remembered.rest(buffer)
+            if drafts and (self._would_ask(buffer) or (rest and rest.text and rest.is_unsure)):
                 self._warm(buffer, lead="")
-            elif is_unread and not self._remembered.rest(buffer):
+            elif is_unread and not rest:
                 self._warm(buffer)
             # When a suggestion is nearly typed out, what follows it is drafted too.
             rest = self._remembered.rest(buffer)
@@ -167,7 +169,9 @@ class Warmer:
         try:
             draft.follow(self._latest)
             with self._onyx.complete(prompt) as reply:
-                if found := draft.write(reply, self._prompter.speed.timed(reply)):
+                found = draft.write(reply, self._prompter.speed.timed(reply))
+                shown = self._remembered.rest(buffer)
+                if found and found.text.startswith(shown.text if shown else ""):
                     self._remembered.add(buffer, found)
                     self.background.wake()
         finally:
