@@ -16,11 +16,13 @@ STARTER = "granite-4.0-350m"
 
 
 class Stopwatch(Host):
-    first_token = 0.0
+    def __init__(self) -> None:
+        self.first_tokens: list[float] = []
+        """For each reply. One that is only a tool call shows when it ends."""
 
     def stream(self, pieces: Iterable[str]) -> None:
         arrivals = [time.perf_counter() for _ in pieces]
-        self.first_token = arrivals[0]
+        self.first_tokens.append(arrivals[0] if arrivals else time.perf_counter())
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:

@@ -41,7 +41,7 @@ def measure(model: Path, rounds: int, folder: Path) -> dict[str, object]:
         tokens = fill(conversation := Conversation(onyx))
         started = time.perf_counter()
         conversation.ask("Which module is it from?")
-        running = stopwatch.first_token - started
+        running = stopwatch.first_tokens[-1] - started
     warm, cold = [], []
     for number in range(rounds):
         question = f"Say more about part {number}."

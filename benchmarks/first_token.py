@@ -38,7 +38,7 @@ def in_a_chat(question: str, project: Path, home: Path, model: Path, *, prefill:
             time.sleep(SECONDS_A_KEY)
         started = time.perf_counter()
         chat.ask(question)
-        return stopwatch.first_token - started
+        return stopwatch.first_tokens[0] - started
 
 
 def measure(model: Path, other: str | None, rounds: int, folder: Path) -> dict[str, object]:
