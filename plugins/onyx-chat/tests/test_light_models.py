@@ -46,6 +46,24 @@ def test_a_question_is_told_from_a_request(message, asks):
     assert is_question(message) == asks
 
 
+@pytest.mark.parametrize(
+    ("message", "has_tools"),
+    [
+        ("Hello!", False),
+        ("Hi there, thanks a lot", False),
+        ("How do I reverse a list in Python?", False),
+        ("What is a closure?", False),
+        ("Hi, where is the area computed?", True),
+        ("How do I call half_area?", True),
+        ("How do I add a shape to this project?", True),
+        ("Looks good, go ahead.", True),
+    ],
+)
+def test_small_talk_and_general_questions_get_no_tools(scratch, talk, message, has_tools):
+    talk().ask(message)
+    assert bool(scratch.backend.requests[0].prompt.tools) == has_tools
+
+
 def test_file_names_are_found_in_prose():
     assert file_names("Fix a.py, src/b.js. Not @c.py, 1.5 or os.exit(1)") == ["a.py", "src/b.js"]
 

@@ -28,7 +28,9 @@ def narrow(prompt: Prompt, exchange: Exchange, model: Model) -> None:
     exchange.is_question = intent.is_question(prompt.question)
     needs_tools = intent.needs_tools(prompt.question)
     if exchange.is_question or prompt.turn.mode == "plan":
-        allowed = [Effect.READ] * (not files) + [Effect.EXECUTE, Effect.NETWORK] * needs_tools
+        # With nothing to look up, it would still look, and then report only that it found nothing.
+        may_look = not (files or intent.is_general(prompt.question)) and _has_files(prompt)
+        allowed = [Effect.READ] * may_look + [Effect.EXECUTE, Effect.NETWORK] * needs_tools
         prompt.tools = [tool for tool in prompt.tools if tool.effect in allowed]
         return
     fits = all(e.whole for item in files.values() for e in item.excerpts) and (
@@ -44,6 +46,11 @@ def narrow(prompt: Prompt, exchange: Exchange, model: Model) -> None:
     elif not prompt.tools:
         exchange.instruction = _BY_BLOCK
     prompt.question += exchange.instruction
+
+
+def _has_files(prompt: Prompt) -> bool:
+    workspace = prompt.turn.workspace
+    return not workspace.is_project or any(islice(workspace.files(), 1))
 
 
 def _named(
