@@ -25,6 +25,7 @@ def test_the_unit_tests_pass():
     npm("test")
 
 
+@pytest.mark.vscode
 @pytest.mark.timeout(1500)
 def test_the_package_is_small_and_works_in_a_real_editor(program, starter_model):
     program("chromium")
