@@ -30,6 +30,7 @@ export class Chat {
   private turnsEnded = 0;
   /** Whose transcript the panel has, or is about to get. */
   private shown: { server?: Server; revision?: string } = {};
+  private latestMenu = 0;
   private loading: Promise<void> = Promise.resolve();
 
   constructor(private readonly commands: Commands) {
@@ -226,7 +227,10 @@ export class Chat {
 
   private async menu(id: number, text: string): Promise<void> {
     const own = EDITOR_MENTIONS.filter(({ insert }) => insert.startsWith(text));
+    this.latestMenu = id;
     const found = await this.projects.current.request('onyx/menu', { text }).catch(() => []);
+    // The server skips a word that has been typed past. That must not close the open menu.
+    if (id !== this.latestMenu && !found.length) return;
     this.post({ type: 'menu', id, items: [...own, ...found] });
   }
 

@@ -6,7 +6,7 @@ import { until } from './workbench';
 const MADE_UP_TOKEN = `ghp_${'a1B2c3D4e5F6g7H8i9'.repeat(2)}`;
 
 scenario('a reply streams in, with its sources, and its code can be used', async (bench) => {
-  bench.write({ 'tea.py': 'def price():\n    return 4\n' });
+  bench.write({ 'tea.py': 'def price():\n    return 4\n', 'cup.py': '# Cups\n' });
   await bench.open('tea.py', 0, 0, 2, 0);
   await bench.set('onyxcode.chat.applyMode', 'manual');
   const panel = await Panel.open(bench);
@@ -38,17 +38,17 @@ scenario('a reply streams in, with its sources, and its code can be used', async
   await until(() => bench.read('tea.py').startsWith(code));
   await until(() => bench.api(({ workspace }) => !workspace.textDocuments.some((d) => d.isDirty)));
 
+  await bench.open('cup.py', 1, 0);
+  await panel.button('Remove cup.py').waitFor();
+  await panel.button('Insert').click();
+  await bench.holds(`# Cups\n${code}`);
+  await bench.api(({ workspace }) => workspace.saveAll());
+
   await bench.execute('workbench.action.closeAllEditors');
-  await panel.button(/^Remove tea/).waitFor({ state: 'detached' });
+  await panel.button(/^Remove (tea|cup)/).waitFor({ state: 'detached' });
   await panel.button(/^Sent \d/).click();
   await frame.getByRole('link', { name: 'tea.py:1-2' }).click();
   await panel.button('Remove tea.py:1-2').waitFor();
-  await until(async () => {
-    await bench.open('tea.py', 2, 0); // The link's own selection may still be on its way.
-    await panel.button('Remove tea.py').waitFor({ timeout: 2000 });
-  });
-  await panel.button('Insert').click();
-  await bench.holds(`${code}\n${code}`);
 });
 
 scenario('by keyboard alone: a mention, an approval, live output and Stop', async (bench) => {

@@ -15,6 +15,9 @@ PRIVATE = (
 )
 PREFIX = "onyxcode.agent.shell."
 
+# The sandbox has a /tmp of its own, and the virtual environment may be in the real one.
+PYTHON = os.path.realpath(sys.executable)
+
 
 def put(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +82,7 @@ def test_it_has_a_loopback_and_no_network_until_that_is_granted(
 ):
     turn, line = unattended(onyx), f": >/dev/tcp/{island.address}/{island.port}"
     own = "import socket as s; a = s.create_server(('', 0)); s.create_connection(a.getsockname())"
-    assert not script(onyx, f'{sys.executable} -c "{own}"', turn).failed
+    assert not script(onyx, f'{PYTHON} -c "{own}"', turn).failed
     said = script(onyx, line, turn).text
     assert f"{PREFIX}allowNetwork" in said
     assert f"{PREFIX}allowNetwork" in scratch.host.notices[-1]
@@ -138,7 +141,7 @@ def test_a_path_can_be_granted_for_writing(onyx, user, script, unattended):
 def test_a_command_reaches_the_server_that_another_left_running(onyx, run, unattended):
     turn = unattended(onyx)
     put(turn.workspace.root / "page", "served")
-    run(onyx, f"{sys.executable} -m http.server -b 127.0.0.1 8123", turn, background=True)
+    run(onyx, f"{PYTHON} -m http.server -b 127.0.0.1 8123", turn, background=True)
     put(
         turn.workspace.root / "get",
         "until exec 3<>/dev/tcp/127.0.0.1/8123; do sleep 0.1; done\n"
