@@ -38,11 +38,14 @@ scenario('a reply streams in, with its sources, and its code can be used', async
   await until(() => bench.read('tea.py').startsWith(code));
   await until(() => bench.api(({ workspace }) => !workspace.textDocuments.some((d) => d.isDirty)));
 
-  await bench.open('cup.py', 1, 0);
-  await panel.button('Remove cup.py').waitFor();
-  await panel.button('Insert').click();
-  await bench.holds(`# Cups\n${code}`);
-  await bench.api(({ workspace }) => workspace.saveAll());
+  await until(async () => {
+    await bench.open('cup.py', 1, 0); // A Keep ends by showing its file, which may come late.
+    await panel.button('Remove cup.py').waitFor({ timeout: 2000 });
+    await panel.button('Insert').click();
+    await until(() => bench.api(({ workspace }) => workspace.textDocuments.some((d) => d.isDirty)));
+    await bench.api(({ workspace }) => workspace.saveAll());
+    assert.equal(bench.read('cup.py'), `# Cups\n${code}`);
+  });
 
   await bench.execute('workbench.action.closeAllEditors');
   await panel.button(/^Remove (tea|cup)/).waitFor({ state: 'detached' });

@@ -32,8 +32,10 @@ scenario('a setting of the Settings editor reaches Onyx', async (bench) => {
   await box.click();
   await bench.pill('AIR-GAPPED').waitFor();
   await bench.look('settings');
-  await box.click();
-  await bench.pill('Air gap: off').waitFor();
+  await until(async () => {
+    await box.uncheck({ timeout: 2000 }); // The Settings editor loses a click while it redraws.
+    await bench.pill('Air gap: off').waitFor({ timeout: 3000 });
+  });
 });
 
 scenario('permissions.json is checked against its schema', async (bench) => {
