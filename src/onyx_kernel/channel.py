@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 __all__ = ["Channel", "serve"]
 
 _POLL_SECONDS = 0.05
+_CLOSING_SECONDS = 1
 _OFFLINE = Confinement(network=False, required=False)
 
 
@@ -186,6 +187,7 @@ class Channel:
         self._stop()
         with suppress(OSError):
             self._writer.close()
+        self._reader.join(_CLOSING_SECONDS)  # A worker's own child may hold the pipe open.
 
     def _next(
         self, inbox: SimpleQueue[dict[str, Any]], cancellation: Cancellation, deadline: float | None

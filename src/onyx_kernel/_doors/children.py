@@ -86,6 +86,7 @@ def finish(
             timer.cancel()
             if child.returncode is None:
                 stop()
+        timer.join()
         cancellation.check()
         if time.monotonic() >= deadline:
             raise OnyxError(f"{name} was stopped after {seconds:g} seconds.")

@@ -17,13 +17,15 @@ class Background:
         self._due = 0.0
         self._is_running = False
         self._is_closed = False
+        self._thread: threading.Thread | None = None
 
     def schedule(self, job: Callable[[], None] | None, delay: float = 0) -> None:
         with self._changed:
             self._job, self._due = None if self._is_closed else job, time.monotonic() + delay
             if self._job and not self._is_running:
                 self._is_running = True
-                threading.Thread(target=self._onyx.scoped(self._work), daemon=True).start()
+                self._thread = threading.Thread(target=self._onyx.scoped(self._work), daemon=True)
+                self._thread.start()
             self._changed.notify_all()
 
     def wait(self, seconds: float | None, unless: Callable[[], bool] = bool) -> bool:
@@ -38,7 +40,8 @@ class Background:
     def close(self) -> None:
         self._is_closed = True
         self.schedule(None)
-        self.wait(_CLOSING_SECONDS)
+        if self._thread:
+            self._thread.join(_CLOSING_SECONDS)
 
     def _work(self) -> None:
         while job := self._next():

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from onyx_models._engine.backend import LocalBackend
 
 _LONGEST_NAP_SECONDS = 60
+_CLOSING_SECONDS = 1
 
 
 class LocalModels:
@@ -103,6 +104,8 @@ class LocalModels:
         """Without the lock, which a download in another thread may hold for minutes."""
         self._connection.close()
         self._release_all()
+        if self._timer:
+            self._timer.join(_CLOSING_SECONDS)
 
     def _release_all(self) -> None:
         if self._timer:
@@ -156,9 +159,10 @@ class LocalModels:
                     self._release(use)
             if self._loaded:
                 nap = min(self._idle_seconds / 4 or _LONGEST_NAP_SECONDS, _LONGEST_NAP_SECONDS)
-                self._timer = threading.Timer(nap, self._onyx.scoped(self._watch))
-                self._timer.daemon = True
-                self._timer.start()
+                timer = threading.Timer(nap, self._onyx.scoped(self._watch))
+                timer.daemon = True
+                timer.start()
+                self._timer = timer  # Only now, since `close` may join it at any moment.
 
 
 def _use(turn: Turn, role: Role) -> str:

@@ -56,8 +56,11 @@ class ActivityLog:
                 self._write(event)
 
     def close(self) -> None:
-        self._is_closed = True
+        with self._recording:
+            self._is_closed, timer = True, self._timer
         self._write_tallies()
+        if timer:
+            timer.join()
 
     def _tally(self, event: Event) -> None:
         """Typing drafts and prefills several times a second, so a minute of each is one line."""

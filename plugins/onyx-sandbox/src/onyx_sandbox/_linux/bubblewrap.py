@@ -80,6 +80,7 @@ class Bubblewrap:
                 said = child.communicate()[1].decode(errors="replace").strip()
             finally:
                 timer.cancel()
+                timer.join()
         if child.returncode == 0:
             return ""
         return said.rpartition("\n")[2] or f"exit status {child.returncode}"
