@@ -12,6 +12,7 @@ const ALL_IS_LOST = 'All the work there is deleted. This cannot be undone.';
 interface Worktree {
   id: string;
   branch: string;
+  in_use?: boolean;
 }
 
 /** The part of the Git extension's API that is used here. */
@@ -44,7 +45,7 @@ export function addGit(commands: Commands, chat: Chat): void {
 
   async function offerLeftovers(server: Server): Promise<void> {
     const all = await server.query<Worktree[]>(['worktree', 'list']);
-    const left = all.filter(({ id }) => id !== server.state?.worktree?.id);
+    const left = all.filter(({ id, in_use }) => !in_use && id !== server.state?.worktree?.id);
     const text = `Onyx found ${counted(left.length, 'worktree')} from earlier runs.`;
     const chosen = left.length && (await notify('info', text, 'Review', 'Keep', 'Discard All'));
     if (chosen === 'Discard All' && (await confirm('Discard them all?', 'Discard', ALL_IS_LOST))) {

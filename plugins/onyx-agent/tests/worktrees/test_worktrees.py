@@ -28,7 +28,9 @@ def test_a_worktree_is_the_last_commit_on_a_branch_of_its_own(scratch, sh, creat
     assert "without your other edits" in scratch.host.notices[0]
     assert sh("git status --porcelain") == " M c.txt"
     listed = json.loads(scratch.run("worktree", "list", "--json").stdout)
-    assert listed == [{"id": worktree.id, "path": str(worktree.path), "branch": worktree.branch}]
+    assert listed == [
+        {"id": worktree.id, "path": str(worktree.path), "branch": worktree.branch, "in_use": False}
+    ]
 
 
 def test_the_checkout_sees_nothing_of_its_worktrees(onyx, worktree):
@@ -90,6 +92,7 @@ def test_a_running_or_crashed_sessions_worktree_is_listed_and_never_deleted_unas
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
         assert run.stdout.readline()
         assert "(in use)" in scratch.run("worktree", "list").stdout
+        assert json.loads(scratch.run("worktree", "list", "--json").stdout)[0]["in_use"]
         for action in ("apply", "discard"):
             assert "is in use" in scratch.run("worktree", action).stderr
         worktrees.offer_leftovers(scratch.host)

@@ -30,7 +30,10 @@ def list_(onyx: Onyx, as_json: bool) -> None:
     worktrees = onyx.get(Worktrees)
     found = worktrees.list()
     if as_json:
-        rows = [{"id": w.id, "path": str(w.path), "branch": w.branch} for w in found]
+        rows = [
+            {"id": w.id, "path": str(w.path), "branch": w.branch, "in_use": worktrees.is_live(w)}
+            for w in found
+        ]
         onyx.host.show(json.dumps(rows), "json")
     elif found:
         lines = (
