@@ -44,6 +44,8 @@ export class Review {
   /** A turn's first edit, whose diff opens when the turn has ended. */
   private toOpen: Target | undefined;
   private typedAt = 0;
+  /** What follows the diff that the user is settling, if they are still in it when it closes. */
+  private moveOn: (() => unknown) | undefined;
   /** A quick second click waits for the first. */
   private settling: Promise<unknown> = Promise.resolve();
 
@@ -115,7 +117,7 @@ export class Review {
       this.refreshed.fire(undefined);
       this.mark();
     }
-    void vscode.window.tabGroups.close(this.settledTabs(), true);
+    this.closeSettled();
     if (this.toOpen && !this.toOpen.server.state?.busy) {
       const { server, path } = this.toOpen;
       this.toOpen = undefined;
@@ -125,13 +127,18 @@ export class Review {
     }
   }
 
-  private settledTabs(): vscode.Tab[] {
-    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-    return tabs.filter(({ input }) => {
+  private closeSettled(): void {
+    const { tabGroups } = vscode.window;
+    const tabs = tabGroups.all.flatMap((group) => group.tabs);
+    const settled = tabs.filter(({ input }) => {
       if (!(input instanceof vscode.TabInputTextDiff) || input.modified.scheme !== PROPOSED)
         return false;
       return this.targetOf(input.modified)?.server.isReady && !this.find(input.modified);
     });
+    void tabGroups.close(settled, true);
+    if (!settled.some((tab) => tab.isActive && tab.group.isActive)) return;
+    this.moveOn?.();
+    this.moveOn = undefined;
   }
 
   private targetOf(uri: vscode.Uri): Target | undefined {
@@ -251,6 +258,7 @@ export class Review {
     const title = `${posix.basename(change.path)} (Proposed)`;
     const sides = [addressOf(ORIGINAL, change), addressOf(PROPOSED, change)];
     await vscode.commands.executeCommand('vscode.diff', ...sides, title, options);
+    this.closeSettled(); // It may have been settled while it opened.
   }
 
   private within({ server, path }: Target): Pending[] {
@@ -290,16 +298,20 @@ export class Review {
         files.map(async ({ uri }) => vscode.workspace.openTextDocument(vscode.Uri.parse(uri))),
       );
     }
-    await server.request('onyx/settle', {
-      action,
-      path,
-      ...(await this.hunksOf(target, changes[0])),
-    });
-    await server.refresh();
-    if (!inView || this.within(inView).length) return;
+    const hunks = await this.hunksOf(target, changes[0]);
+    this.moveOn = inView && (() => this.showNext(action, inView));
+    try {
+      await server.request('onyx/settle', { action, path, ...hunks });
+      await server.refresh();
+    } finally {
+      this.moveOn = undefined;
+    }
+  }
+
+  private async showNext(action: 'keep' | 'discard', settled: Pending): Promise<void> {
     if (this.pending.length) await this.open(this.pending[0]);
-    else if (action === 'keep' && inView.status !== 'deleted') {
-      await vscode.window.showTextDocument(vscode.Uri.parse(inView.uri));
+    else if (action === 'keep' && settled.status !== 'deleted') {
+      await vscode.commands.executeCommand('vscode.open', vscode.Uri.parse(settled.uri));
     }
   }
 }
