@@ -1,5 +1,6 @@
 // The views of the agent's MCP servers and its memory.
 
+import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { Commands } from './commands';
 import { askForText, confirm, offer } from './dialogs';
@@ -34,14 +35,18 @@ const PRESETS = {
 /** Returns what reads both views again. */
 export function addAgentViews(commands: Commands): () => void {
   const { projects } = commands;
-  const stale = new vscode.EventEmitter<undefined>();
-  const refresh = () => stale.fire(undefined);
+  const lists: (() => Promise<void>)[] = [];
+  const refresh = () => lists.forEach((update) => void update());
 
   function addList<Row>(id: string, words: string[], getTreeItem: (row: Row) => vscode.TreeItem) {
-    async function getChildren(parent?: Row): Promise<Row[]> {
+    const changed = new vscode.EventEmitter<undefined>();
+    let rows: Row[] | undefined;
+    let updates = 0;
+
+    async function read(): Promise<Row[]> {
       const server = projects.current;
       view.message = undefined;
-      if (parent || !server.isReady) return [];
+      if (!server.isReady) return [];
       try {
         if (server.plugins.includes('onyx-agent')) return await server.query<Row[]>(words);
         view.message =
@@ -51,7 +56,21 @@ export function addAgentViews(commands: Commands): () => void {
       }
       return [];
     }
-    const treeDataProvider = { onDidChangeTreeData: stale.event, getChildren, getTreeItem };
+
+    // A row's commands are dead from a change until the new rows come, so those are read first.
+    lists.push(async () => {
+      const update = ++updates;
+      const now = view.visible ? await read() : undefined;
+      if (update !== updates || (now && isDeepStrictEqual(now, rows))) return;
+      rows = now;
+      changed.fire(undefined);
+    });
+    async function getChildren(parent?: Row): Promise<Row[]> {
+      if (parent) return [];
+      const first = rows ?? (await read());
+      return (rows ??= first);
+    }
+    const treeDataProvider = { onDidChangeTreeData: changed.event, getChildren, getTreeItem };
     const view: vscode.TreeView<Row> = vscode.window.createTreeView(id, { treeDataProvider });
     commands.keep(view);
   }
