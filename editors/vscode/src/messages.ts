@@ -102,6 +102,8 @@ export interface ModelCard {
   /** Where an installed one is from: `downloaded`, `added`, `folder`, or another program. */
   source: string | null;
   size: number | null;
+  /** What is fetched, where the model is then converted to its size. */
+  download: number | null;
   parameters: number | null;
   context: number | null;
   /** When it was downloaded, as YYYY-MM-DD. */

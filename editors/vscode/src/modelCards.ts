@@ -20,6 +20,7 @@ export function cardOf(row: Row, given: Partial<ModelCard> = {}): ModelCard {
     installed: row.installed ?? false,
     source: row.source ?? null,
     size: row.size || null,
+    download: row.download === row.size ? null : row.download || null,
     parameters: row.parameters ?? null,
     context: row.context ?? null,
     date: row.date ?? null,

@@ -28,6 +28,7 @@ export function Card({ model, job, isOwned = false, isWanted = false }: CardProp
   const isRemovable = REMOVABLE.includes(source ?? '');
   const facts = [
     size && amount(size),
+    model.download && !model.installed && `${amount(model.download)} to download`,
     parameters && `${compact(parameters)} parameters`,
     context && `${compact(Math.round(context / (context % 1024 ? 1000 : 1024)) * 1000)} context`,
     downloads && `${compact(downloads)} downloads`,

@@ -172,6 +172,11 @@ def find(onyx: Onyx, name: str) -> CatalogModel | None:
     return None
 
 
+def download_size(model: CatalogModel) -> int:
+    """A model that Onyx converts is fetched as 16-bit weights, and stored at half that."""
+    return 2 * model.parameters if model.family else model.size
+
+
 def is_light(parameters: int | None) -> bool:
     return 0 < (parameters or 0) <= _MOST_LIGHT_WEIGHTS
 

@@ -49,6 +49,7 @@ def catalog_rows(onyx: Onyx, machine: _hardware.Machine) -> list[Row]:
             "role": model.role,
             "repository": model.repository,
             "size": model.size,
+            "download": _catalog.download_size(model),
             "memory": (needed := fit.memory_needed(model, context_size)),
             "parameters": model.parameters,
             "context": model.context,
@@ -124,6 +125,8 @@ def _notes(row: Row) -> str:
     notes += [badge for badge in _BADGES if row.get(badge)]
     notes += ["non-commercial"] if row.get("commercial") is False else []
     notes += ["unchecked"] if row.get("checked") is False else []
+    if row.get("download", row["size"]) != row["size"] and not row["installed"]:
+        notes.append(f"{amount(row['download'])} to download")
     notes += ["runs only in Ollama"] if row.get("needs_ollama") else []
     return ", ".join(notes + (["too large here"] if row.get("fits") is False else []))
 

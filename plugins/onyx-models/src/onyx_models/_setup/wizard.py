@@ -116,7 +116,8 @@ class _ModelStep:
         return choices | installed | {OTHER: self._other, ADD: self._add, CONNECT: self._connect}
 
     def _label(self, model: CatalogModel) -> str:
-        notes = [fit.amount(model.size), *["recommended"] * (model == self._advised[0])]
+        notes = [fit.amount(_catalog.download_size(model))]
+        notes += ["recommended"] * (model == self._advised[0])
         notes += ["stronger, and slower"] * (model in self._advised[1:])
         notes += ["light"] * _catalog.is_light(model.parameters)
         notes += ["non-commercial"] * (not model.commercial)
