@@ -45,6 +45,17 @@ scenario('a worktree is discarded', async (bench) => {
   assert.equal(await bench.exec('git', 'status', '--porcelain'), '');
 });
 
+scenario('a worktree left from an earlier run is offered at the start', async (bench) => {
+  await workInWorktree(bench, 'left.py');
+  await bench.execute('onyxcode.newChat');
+  await ask(bench, 'Something else');
+  await bench.execute('onyxcode.restart');
+  const offer = bench.notification('Onyx found 1 worktree');
+  await offer.getByRole('button', { name: 'Discard All' }).click();
+  await bench.confirm('Discard');
+  await until(async () => assert.equal(await bench.exec('git', 'branch', '--list', 'onyx*'), ''));
+});
+
 scenario('a branch gets a description, and uncommitted changes a review', async (bench) => {
   await bench.exec('git', 'switch', '-qc', 'feature');
   await commit(bench, { 'feature.py': 'ready = True\n' });

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { Panel } from './chatPanel';
 import { scenario } from './scenario';
+import { ask } from './turns';
 import { until } from './workbench';
 
 const MADE_UP_TOKEN = `ghp_${'a1B2c3D4e5F6g7H8i9'.repeat(2)}`;
@@ -38,14 +40,11 @@ scenario('a reply streams in, with its sources, and its code can be used', async
   await until(() => bench.read('tea.py').startsWith(code));
   await until(() => bench.api(({ workspace }) => !workspace.textDocuments.some((d) => d.isDirty)));
 
-  await until(async () => {
-    await bench.open('cup.py', 1, 0); // A Keep ends by showing its file, which may come late.
-    await panel.button('Remove cup.py').waitFor({ timeout: 2000 });
-    await panel.button('Insert').click();
-    await until(() => bench.api(({ workspace }) => workspace.textDocuments.some((d) => d.isDirty)));
-    await bench.api(({ workspace }) => workspace.saveAll());
-    assert.equal(bench.read('cup.py'), `# Cups\n${code}`);
-  });
+  await bench.open('cup.py', 1, 0);
+  await panel.button('Remove cup.py').waitFor();
+  await panel.button('Insert').click();
+  await bench.holds(`# Cups\n${code}`);
+  await bench.api(({ workspace }) => workspace.saveAll());
 
   await bench.execute('workbench.action.closeAllEditors');
   await panel.button(/^Remove (tea|cup)/).waitFor({ state: 'detached' });
@@ -115,6 +114,7 @@ scenario('@problems and @terminal go with a question', async (bench) => {
   assert.match(bench.model.prompt, /README.md:1: error: A dull title/);
   assert.match(bench.model.prompt, /42 cups/);
   await bench.execute('workbench.action.terminal.killAll');
+  await bench.execute('workbench.action.closePanel');
 });
 
 scenario('retry, edit, rewind and history, and all of it is back after a reload', async (bench) => {
@@ -151,6 +151,13 @@ scenario('retry, edit, rewind and history, and all of it is back after a reload'
   assert.equal(await panel.input.inputValue(), 'Half a thought');
   await panel.frame.locator('.mode.edit').waitFor();
   await panel.input.fill('');
+});
+
+scenario('a chat is exported', async (bench) => {
+  await ask(bench, 'Write this down');
+  await bench.run('Onyx: Export Chat');
+  await bench.chooseFile(join(bench.scratch, 'chat.md'));
+  await until(() => assert.match(bench.read('../chat.md'), /Write this down[^]*That is done/));
 });
 
 scenario('the Models view shows the catalog, and why a download has failed', async (bench) => {

@@ -1,11 +1,21 @@
 // The end-to-end tests share one workbench, since each start costs many seconds.
 
+import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { until, Workbench } from './workbench';
 
+/** A webview's own files have such an address, which its service worker answers. */
+const OWN_FILES = /^https:\/\/[^/]+\.vscode-resource\.vscode-cdn\.net\//;
+
 let shared: Promise<Workbench> | undefined;
 
-after(async () => (await shared?.catch(() => undefined))?.stop());
+async function close(): Promise<void> {
+  const bench = await shared?.catch(() => undefined);
+  shared = undefined;
+  await bench?.stop();
+}
+
+after(close);
 
 /** A test that starts with a new chat and no editor open. Give its files names of their own. */
 export function scenario(
@@ -14,20 +24,22 @@ export function scenario(
   skip: string | false = false,
 ): void {
   test(name, { skip }, async () => {
-    const bench = await (shared ??= Workbench.start());
+    let bench;
     try {
+      bench = await (shared ??= Workbench.start());
       await steps(bench);
-    } catch (error) {
-      await bench.page.screenshot({ path: `out/failures/${name.replace(/\W+/g, '-')}.png` });
-      throw error;
-    } finally {
       await reset(bench);
+      const others = bench.requests.filter((url) => !OWN_FILES.test(url));
+      assert.deepEqual(others, [], 'the window asks no other machine for anything');
+    } catch (error) {
+      await bench?.page.screenshot({ path: `out/failures/${name.replace(/\W+/g, '-')}.png` });
+      await close(); // Or what is left of this one would fail the next.
+      throw error;
     }
   });
 }
 
 async function reset(bench: Workbench): Promise<void> {
-  await bench.page.keyboard.press('Escape'); // A failure may have left a dialog open.
   bench.model.reset();
   for (const key of bench.changed) await bench.set(key, undefined);
   await bench.api(async ({ commands, window, workspace }) => {

@@ -82,7 +82,7 @@ scenario('a rename goes on by Tab, and jumps before it edits off the screen', as
 
   bench.write({ 'far.py': file('total', 'total', 'total') });
   await bench.edit('far.py', 202, 5, 202, 10);
-  await keyboard.type('sums');
+  await keyboard.insertText('sums'); // At once, or the hint could be that of `sum`.
   await decorated(bench, 'Tab to jump to line 1');
   await bench.look('next-edit-jump');
   await keyboard.press('Tab');

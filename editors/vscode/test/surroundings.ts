@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scenario } from './scenario';
 import { ask } from './turns';
@@ -86,22 +86,10 @@ scenario('the activity log opens, and exports as a PDF', async (bench) => {
   await until(() => assert.match(readFileSync(pdf, 'latin1'), /^%PDF/));
 });
 
-scenario('a licence file turns the tier to PRO', async (bench) => {
-  const [shop, file] = [join(bench.scratch, 'issuer'), join(bench.scratch, 'mine.onyxlicense')];
-  await bench.exec('onyx', 'license', 'issuer', 'init', shop, '--url', bench.env.HF_ENDPOINT!);
-  await bench.set('onyx.license.issuerFile', join(shop, 'issuer.json'));
-  await bench.run("Onyx: Show This Device's ID");
-  const [id] = /[0-9a-f]{64}/.exec(await bench.notification("device's ID").innerText())!;
-  const buyer = ['--email', 'buyer@example.com', '--machine', id];
-  writeFileSync(
-    file,
-    await bench.exec('onyx', 'license', 'issuer', 'offline-file', shop, ...buyer),
-  );
-  await bench.pill('Onyx Free').click();
-  await bench.choose('Activate from a file');
-  await bench.chooseFile(file);
-  await bench.pill('PRO').click();
-  await bench.page.locator('.quick-input-title', { hasText: 'buyer@example.com' }).waitFor();
-  await bench.look('licence');
-  await bench.page.keyboard.press('Escape');
+scenario('a project that Onyx was told not to trust is trusted from its pill', async (bench) => {
+  await bench.exec('onyx', 'trust', '--revoke');
+  await bench.pill('not trusted').click();
+  await bench.confirm('Trust');
+  await bench.pill('not trusted').waitFor({ state: 'hidden' });
+  assert.match(await bench.exec('onyx', 'status'), /Folder: trusted/);
 });

@@ -130,13 +130,11 @@ export class Workbench {
     return this.load(new URL(this.page.url()).search.slice(1));
   }
 
+  /** By a saved workspace, since the window may reload before an untitled one is written. */
   async addFolder(path: string): Promise<void> {
-    const { connections } = this.driver;
-    await this.api(
-      ({ workspace, Uri }, path) => workspace.updateWorkspaceFolders(1, 0, { uri: Uri.file(path) }),
-      path,
-    );
-    await until(() => this.driver.connections > connections);
+    const folders = [{ path: this.root }, { path }];
+    this.write({ 'both.code-workspace': JSON.stringify({ folders }) }, this.scratch);
+    await this.load(`workspace=${join(this.scratch, 'both.code-workspace')}`);
     await this.trust();
   }
 
