@@ -20,7 +20,7 @@ from onyx_kernel._settings.layers import SettingValue
 from onyx_kernel._settings.setting import Scope, Setting
 from onyx_kernel._storage import StoredFile, replace_file
 from onyx_kernel._suggester import Activity, Buffer, Suggester, Suggestion
-from onyx_kernel._text import decode, fenced, plain, read_config
+from onyx_kernel._text import decode, fenced, folded, plain, read_config
 from onyx_kernel._tool import Effect, Tool, ToolCall, ToolOutput, ToolResult
 from onyx_kernel._turn import Cancellation, Turn
 from onyx_kernel._verdict import Verdict
@@ -122,6 +122,7 @@ __all__ = [
     "command_list",
     "decode",
     "fenced",
+    "folded",
     "glob_matcher",
     "hookimpl",
     "hookspec",

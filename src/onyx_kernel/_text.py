@@ -5,6 +5,7 @@ import os
 import re
 import stat
 from pathlib import Path
+from unicodedata import normalize
 
 from onyx_kernel._errors import OnyxError
 
@@ -84,6 +85,21 @@ def read_config(path: Path, max_bytes: int = 256 * 1024) -> str:
 def plain(text: str) -> str:
     """Return valid Unicode with LF line ends, as a model should read it."""
     return text.encode(errors="replace").decode().removeprefix(_MARK).replace("\r\n", "\n")
+
+
+def folded(text: str) -> str:
+    """Return a form that is the same in any letter case, width or Unicode normal form.
+
+    Accents count. Every line keeps its number, but not its length: `ß` becomes `ss`.
+    """
+    if text.isascii():
+        return text.lower()
+    if "\n" in text:  # Most lines are ASCII, which is far quicker.
+        return "\n".join(map(folded, text.split("\n")))
+    # Unicode's "compatibility caseless match". Folding can undo a normal form, hence twice.
+    text = normalize("NFKD", normalize("NFKD", normalize("NFD", text).casefold()).casefold())
+    # Turkish pairs its dotted and dotless I otherwise than the rest, so all four count as one.
+    return normalize("NFC", text.replace("\u0131", "i").replace("i\u0307", "i"))
 
 
 def fenced(text: str, info: str = "") -> str:

@@ -184,7 +184,7 @@ class TextIndex(Protocol):
     """Tells a search for exact text which files it need not read. onyx-rag supplies it."""
 
     def without(self, texts: Sequence[str]) -> Mapping[str, str]:
-        """Return files that lack one of `texts` in any letter case, each with its stamp then.
+        """Return files that lack one of `texts`, even when `folded`, each with its stamp then.
 
         Skip a file only if `Workspace.stamps` still gives that stamp. A file that is not listed
         may or may not hold the texts.

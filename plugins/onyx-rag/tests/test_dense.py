@@ -144,3 +144,17 @@ def test_an_index_of_the_first_format_keeps_its_vectors(scratch, embedder, found
     assert (b"limits" in new.read_bytes()) == (not hidden)
     assert found("invoice", plugins=[embedder])[0] == "shop/mail.py"
     assert embedded_by_index(scratch, embedder) == []
+
+
+def test_an_index_of_the_second_format_gets_new_words_and_keeps_its_vectors(
+    scratch, embedder, found, monkeypatch
+):
+    monkeypatch.setattr("onyx_kernel._workspace.view._COARSEST_CLOCK_TICK", 0)
+    scratch.write({"a.txt": "größe"})
+    with monkeypatch.context() as earlier:
+        earlier.setattr("onyx_rag._index.snapshot._ENTRIES_FORMAT", 2)
+        earlier.setattr("onyx_rag._index.entry.packed_terms", lambda text: b"\4\0\0\0")
+        embedded_by_index(scratch, embedder)
+    assert found("GRÖSSE") == ["a.txt"]
+    assert not [*scratch.home.rglob("files-2.sqlite")]
+    assert embedded_by_index(scratch, embedder) == []

@@ -150,3 +150,28 @@ def test_a_filter_gives_several_chunks_of_one_file(scratch, search):
     scratch.write({"jobs.py": "".join(f"def f{n}():\n" + "    refund()\n" * 50 for n in range(4))})
     hits = search(scratch.open(), "path:jobs.py refund")
     assert sorted(hit.symbol for hit in hits) == ["f0", "f1", "f2", "f3"]
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("größe", "GRÖSSE", "Gro\u0308ße", "GRÖẞE", "MAX_GRÖßE", "maxGröße"),
+        ("über", "Über", "U\u0308BER", "istÜberAll"),
+        ("İzmir", "izmir", "İZMİR", "IZMIR"),
+        ("kap\u0131", "KAPI"),
+        ("λόγος", "ΛΌΓΟΣ", "νέοςΛόγος"),
+        ("refund", "\uff32\uff25\uff26\uff35\uff2e\uff24"),
+        ("ガイド", "ｶﾞｲﾄﾞ", "カ\u3099イト\u3099"),
+    ],
+)
+def test_a_word_is_found_in_any_case_width_and_normal_form(scratch, search, spellings):
+    files = {f"{number}.txt": f"x = {word}" for number, word in enumerate(spellings)}
+    scratch.write(files)
+    onyx = scratch.open()
+    for word in spellings:
+        assert {hit.path for hit in search(onyx, word, limit=9)} == files.keys(), word
+
+
+def test_a_filter_fits_a_folder_whose_name_is_stored_decomposed(scratch, found):
+    scratch.write({"bu\u0308ro/a.py": "invoice = 1"})
+    assert found("path:büro invoice") == ["bu\u0308ro/a.py"]

@@ -69,3 +69,33 @@ def test_mentioned_symbols_are_found_through_the_index(indexed, scratch):
     scratch.run("ask", "Compare @job_8 with @job_9")
     assert "return 8" in scratch.backend.last_prompt
     assert "return 9" in scratch.backend.last_prompt
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("größe", "GRÖSSE", "gro\u0308ße"),
+        ("İzmir", "izmir", "IZMIR", "\u0131zm\u0131r"),
+        ("profit", "proﬁt", "\uff30\uff32\uff2f\uff26\uff29\uff34"),
+    ],
+)
+def test_text_and_names_match_in_any_case_width_and_normal_form(indexed, scratch, call, spellings):
+    files = {f"src/z{number}.txt": word for number, word in enumerate(spellings)}
+    scratch.write(files | {f"src/zz/{spellings[-1]}": "x"})
+    scratch.run("search", "job")
+    lines = [*(f"{path}:1: {word}" for path, word in files.items()), f"src/zz/{spellings[-1]}"]
+    for word in spellings:
+        assert call("search", query=word).text.splitlines() == lines
+
+
+def test_an_accent_counts_but_does_not_hide_a_letter_from_an_expression(indexed, scratch, call):
+    scratch.write({"src/zz.txt": "cafe\u0301"})
+    scratch.run("search", "job")
+    assert call("search", query="cafe").text == "No matches."
+    assert call("search", query="cafe", regex=True).text == "src/zz.txt:1: cafe\u0301"
+
+
+@pytest.mark.parametrize("filler", ["ß ", "e\u0301 "])
+def test_a_long_line_is_cut_around_its_match_though_folding_moves_that(scratch, call, filler):
+    scratch.write({"a.txt": f"{filler * 900}needle {filler * 900}"})
+    assert "needle" in call("search", query="NEEDLE").text

@@ -3,10 +3,12 @@
 import math
 import re
 import time
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from unicodedata import normalize
 
 from attrs import define, evolve, field, frozen
 
@@ -26,6 +28,7 @@ from onyx_kernel import (
     ToolCall,
     ToolOutput,
     Turn,
+    folded,
     glob_matcher,
 )
 
@@ -91,7 +94,7 @@ def _search(onyx: Onyx, call: ToolCall, turn: Turn) -> ToolOutput:
     if is_regex and query:
         return _report(onyx, turn, scan(_regex_finder(query), literals(query)))
     quoted = _QUOTED.fullmatch(query := query.strip())
-    phrase = (quoted[2] if quoted else query).split("\n")[0].strip().lower()
+    phrase = folded((quoted[2] if quoted else query).split("\n")[0]).strip()
     hits = scan(partial(_find_words, [phrase] if phrase else []), [phrase], in_names=phrase)
     if quoted or " " not in phrase or _CODE.search(query):
         return _report(onyx, turn, hits)
@@ -113,10 +116,19 @@ def _query(call: ToolCall) -> tuple[str, bool]:
 
 
 def _find_words(words: list[str], text: str) -> Iterator[tuple[int, int]]:
-    if words and words[0] in (lower := text.lower()):
-        for number, line in enumerate(lower.split("\n"), 1):
+    """`words` are `folded`."""
+    if words and words[0] in (lower := folded(text)):
+        lines = zip(lower.split("\n"), text.split("\n"), strict=True)
+        for number, (line, written) in enumerate(lines, 1):
             if all(word in line for word in words):
-                yield number, line.find(words[0])
+                yield number, _column(written, line.find(words[0]))
+
+
+def _column(line: str, in_folded: int) -> int:
+    """Folding changes lengths, and of a long line only the part around the match is shown."""
+    if line.isascii() or len(line) <= _LONGEST_LINE:
+        return in_folded
+    return bisect_left(range(len(line)), in_folded, key=lambda end: len(folded(line[:end])))
 
 
 def _regex_finder(query: str) -> Finder:
@@ -171,7 +183,7 @@ def _scan(
         hits.is_unfinished = time.monotonic() > deadline or counted >= _MOST_COUNTED
         if hits.is_unfinished:
             break
-        if in_names is not None and in_names in path.lower():
+        if in_names is not None and in_names in folded(path):
             hits.first += [_Hit(path, Excerpt(path))] * (counted < MOST_LINES)
             hits.counts[path] += 1
             counted += 1
@@ -218,8 +230,8 @@ def _passages(onyx: Onyx, turn: Turn, query: str) -> Iterator[_Hit]:
     except OnyxError as error:
         turn.host.notify(f"The index could not be searched. {error}")
         return
-    names = _NAME.findall(query)
-    for passage in (p for p in passages if all(n.lower() in p.text.lower() for n in names)):
+    names = _NAME.findall(normalize("NFKC", query))
+    for passage in (p for p in passages if all(folded(n) in folded(p.text) for n in names)):
         with suppress(OnyxError):
             text, first = turn.workspace.read(passage.path), passage.start_line
             last = min(passage.end_line, first + _MOST_PASSAGE_LINES - 1)

@@ -2,6 +2,7 @@
 
 from array import array
 from enum import IntEnum
+from unicodedata import normalize
 
 import numpy as np
 from attrs import frozen
@@ -43,7 +44,7 @@ def entry_of(path: str, text: str, stamp: str, digest: int, keys: bytes) -> Entr
     if not text.strip():
         return Entry(stamp, digest)
     *_, folder, file = f"/{path}".split("/")
-    stem, names = file.rpartition(".")[0] or file, defined_names(path, text)
+    stem, names = file.rpartition(".")[0] or file, defined_names(path, normalize("NFC", text))
     fields = [
         packed_terms(text),
         packed_terms(" ".join(names)) + array("I", map(exact_term, names)).tobytes(),

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 from attrs import frozen
@@ -77,8 +78,8 @@ class Ranking:
             return []
         evidence = self._evidence()
         if within:
-            folders = tuple(f"{path}/" for path in within)
-            evidence *= [f"{path}/".startswith(folders) for path in paths]
+            folders = tuple(normalize("NFC", f"{path}/") for path in within)
+            evidence *= [normalize("NFC", f"{path}/").startswith(folders) for path in paths]
         # More is asked about a file that holds more code. Text without definitions gains little.
         words, symbols = self._corpus.lengths[[Field.TEXT, Field.SYMBOL]].astype(np.float64)
         size = np.minimum(words, _WORDS_PER_SYMBOL * (symbols + 3))

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import filterfalse
+from unicodedata import combining, normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
-from onyx_kernel import plain
+from onyx_kernel import folded, plain
 
 _GRAM = 4
 _FEWEST_BITS, _MOST_BITS = 6, 17  # As powers of two.
@@ -22,7 +24,7 @@ def signature_of(text: str) -> bytes:
 
 
 def lacking(texts: Iterable[str]) -> Callable[[bytes], bool]:
-    """A test of a signature: whether its file surely lacks one of `texts`, in any letter case."""
+    """A test of a signature: whether its file surely lacks one of `texts`, however `folded`."""
     hashes = {value for text in texts for value in _hashes(plain(text)).tolist()}
 
     @cache
@@ -40,6 +42,15 @@ def lacking(texts: Iterable[str]) -> Callable[[bytes], bool]:
 
 
 def _hashes(text: str) -> NDArray[np.uint32]:
-    data = text.casefold().encode()
+    data = _bare(text).encode()
     grams: NDArray[np.uint32] = np.ndarray(max(len(data) - _GRAM + 1, 0), "<u4", data, strides=(1,))
     return grams * _MIXER
+
+
+def _bare(text: str) -> str:
+    """Without accents, no letter depends on its neighbours. So a part of a text stays a part."""
+    if text.isascii():
+        return text.lower()
+    if "\n" in text:
+        return "\n".join(map(_bare, text.split("\n")))
+    return "".join(filterfalse(combining, normalize("NFD", folded(text))))

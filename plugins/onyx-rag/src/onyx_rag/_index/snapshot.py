@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # In the files' names. Raise the first when terms, signatures or the decoding of files change,
 # and both when chunks or the text that is embedded do.
-_ENTRIES_FORMAT, _VECTORS_FORMAT = 2, 1
+_ENTRIES_FORMAT, _VECTORS_FORMAT = 3, 1
 _INTO_ENTRIES = "INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _SETUP = """
 PRAGMA synchronous = OFF;
@@ -100,8 +100,9 @@ class Snapshot:
     def _is_stored(self) -> bool:
         if not self._onyx.settings[PERSIST]:
             return False
-        if (old := self._folder / "files-1.sqlite").exists():
-            self._migrate(old)
+        for number in reversed(range(1, _ENTRIES_FORMAT)):
+            if (old := self._folder / f"files-{number}.sqlite").exists():
+                self._migrate(old)
         return self._path.exists()
 
     def _migrate(self, old: Path) -> None:

@@ -9,12 +9,15 @@ from collections.abc import Callable
 from itertools import pairwise
 from operator import add
 from typing import TypeVar
+from unicodedata import combining, normalize
 from zlib import crc32
 
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
-_NAME = re.compile(r"\w+(?:-\w+)*")
-_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-zß-ÿ]+|\d+|[^\W_A-Za-z\d]+")
+from onyx_kernel import folded
+
+_NAME = re.compile(r"\w[\w\u0300-\u036f]*(?:-\w[\w\u0300-\u036f]*)*")
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_A-Za-z\d]+")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")  # Chinese and Japanese.
 _MARKED_NAME = re.compile(r"(?<=[`.:])\w+|\w+(?=[`(]| defined\b)|(?<=[a-z] )[A-Z][a-z]+\b")
 _LONGEST_NAME = 100
@@ -67,7 +70,7 @@ _stemming = threading.Lock()
 
 def words(text: str) -> list[str]:
     """`parseHTTPHeader(x)` gives `parse`, `http`, `header` and `x`."""
-    return [part for name in _NAME.findall(text) for part in _parts(name)]
+    return [part for name in _names(text) for part in _parts(name)]
 
 
 def terms(text: str) -> Counter[int]:
@@ -93,7 +96,7 @@ def asked_terms(question: str, *, in_names: bool = False) -> dict[int, float]:
     """
     found = words(question)
     pairs = (a + b for a, b in pairwise(found) if not {a, b} & _FILLER)
-    wholes = ("".join(parts) for parts in map(_parts, _NAME.findall(question)) if len(parts) > 1)
+    wholes = ("".join(parts) for parts in map(_parts, _names(question)) if len(parts) > 1)
     return {
         **dict.fromkeys([*terms(question), *map(_term, pairs)], 1 if in_names else _PAIR_WEIGHT),
         **dict.fromkeys(map(_term, wholes), 1 if in_names else _WHOLE_NAME_WEIGHT),
@@ -103,12 +106,12 @@ def asked_terms(question: str, *, in_names: bool = False) -> dict[int, float]:
 
 def exact_term(name: str) -> int:
     """Of a name as it is spelt, which no other name shares."""
-    return _hash(f"={name}")
+    return _hash(f"={normalize('NFKC', name)}")
 
 
 def exact_terms(question: str) -> set[int]:
     """Of the words that are surely names: those in several parts, in code marks, or alone."""
-    names = re.findall(r"\w+", question)
+    names = re.findall(r"\w+", question := normalize("NFKC", question))
     sure = [name for name in names if len(names) == 1 or len(_parts(name)) > 1]
     return {*map(exact_term, [*sure, *_MARKED_NAME.findall(question)])}
 
@@ -134,7 +137,7 @@ def _tokens(token: bytes) -> bytes:
     if token.isdigit() or (token.isalpha() and (token.islower() or token.istitle())):
         return _words[text[:_LONGEST_NAME].lower()]
     packed: list[bytes] = []
-    for name in [text] if text.isidentifier() and text.isascii() else _NAME.findall(text):
+    for name in [text] if text.isidentifier() and text.isascii() else _names(text):
         forms = parts = _parts(name)
         if len(parts) > 1:
             forms = [*parts, *map(add, parts, parts[1:]), "".join(parts)]
@@ -147,20 +150,38 @@ def _words(word: str) -> bytes:
     return b"" if word in _FILLER else _term(word).to_bytes(4, sys.byteorder)
 
 
+def _names(text: str) -> list[str]:
+    return _NAME.findall(normalize("NFKC", text))
+
+
 def _parts(name: str) -> list[str]:
-    found: list[str] = _PART.findall(name[:_LONGEST_NAME])
-    if name.isascii():
-        return " ".join(found).lower().split()
+    if (name := name[:_LONGEST_NAME]).isascii():
+        return " ".join(_PART.findall(name)).lower().split()
     parts: list[str] = []
-    for part in found:
+    for part in (name[slice(*match.span())] for match in _PART.finditer(_shape(name))):
         is_run = len(part) > 2 and _UNSPACED.match(part)
         parts += map("".join, pairwise(part)) if is_run else [part.lower()]
     return parts
 
 
+def _shape(name: str) -> str:
+    """Each letter that has a case as an ASCII one, so that every alphabet splits alike."""
+    shape = ""
+    for letter in name:
+        if letter.isascii():
+            shape += letter
+        elif combining(letter):
+            shape += shape[-1:]
+        elif letter.islower():  # Capitals are often written around a small ß.
+            shape += "A" if letter == "ß" and re.search(r"[A-Z]{2}$", shape) else "a"
+        else:
+            shape += "A" if letter.istitle() else letter
+    return shape
+
+
 def _term(word: str) -> int:
     with _stemming:
-        return _hash(_stemmer.stemWord(word))
+        return _hash(_stemmer.stemWord(folded(word)))
 
 
 def _hash(word: str) -> int:
