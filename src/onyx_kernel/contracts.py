@@ -219,6 +219,9 @@ class Documents(Protocol):
     """An editor's buffers, saved or not. See `Workspace.through`.
 
     Paths are real and absolute, and never those of hidden files. Texts have no byte-order mark.
+
+    A search calls `read` for every file. Two optional members make it quicker: `lists_all = True`
+    promises that `held` misses none, and `prefetch(paths)` is told which files are read next.
     """
 
     def held(self) -> Collection[Path]:

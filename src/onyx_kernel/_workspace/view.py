@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Self
 
@@ -28,6 +29,7 @@ _LONGEST_PATH = 4096
 _DEEPEST_PATH = 128
 _COARSEST_CLOCK_TICK = 2.0
 _FILES_PER_READER = 500
+_FILES_PER_PREFETCH = 100
 
 
 @frozen
@@ -143,21 +145,18 @@ class Workspace:
         """Each of `files` with its text, which is empty if `read` would fail. It reads quickly.
 
         `ruled_out` gives files with their stamps, as `TextIndex.without` does. The text of one that
-        is unchanged may be left empty. It is not called in a small project.
+        is unchanged and has no buffer may be left empty. It is not called in a small project.
         """
-        count, read = 0, self.reader()
-        skipped: Mapping[str, str] = {}
-        for name, _, stamp in self.stamps():
-            if name.endswith("/") or (is_wanted and not is_wanted(name)):
-                continue
+        count, read, files = 0, self.reader(), self._screened(is_wanted, ruled_out)
+        if self._documents is not None and not getattr(self._documents, "lists_all", False):
+            files = self._with_unlisted_buffers(files)
+        for name, is_ruled_out in files:
             text = ""
-            if not stamp or skipped.get(name) != stamp:
+            if not is_ruled_out:
                 with suppress(OnyxError):
                     text = read(name)
                 if (count := count + 1) % _FILES_PER_READER == 0:
                     read = self.reader()
-                if count == _FILES_PER_READER:  # That many are read sooner than an index is loaded.
-                    skipped = ruled_out()
             yield name, text
 
     def reader(self) -> Callable[[str], str]:
@@ -265,6 +264,44 @@ class Workspace:
         held = filter(self.is_visible, self._documents.held() if self._documents else ())
         names = {*self._overlay, *(self.locate(f) for f in held if not self.is_ignored(f))}
         return sorted(name for name in names if not _is_excluded(name, exclude))
+
+    def _screened(
+        self, is_wanted: Callable[[str], bool] | None, ruled_out: Callable[[], Mapping[str, str]]
+    ) -> Iterator[tuple[str, bool]]:
+        """Each wanted file, and whether its text on disk is ruled out."""
+        count = 0
+        skipped: Mapping[str, str] = {}
+        for name, _, stamp in self.stamps():
+            if not name.endswith("/") and (not is_wanted or is_wanted(name)):
+                yield name, bool(stamp) and skipped.get(name) == stamp
+                # That many are read sooner than an index is loaded.
+                if (count := count + 1) == _FILES_PER_READER:
+                    skipped = ruled_out()
+
+    def _with_unlisted_buffers(
+        self, files: Iterator[tuple[str, bool]]
+    ) -> Iterator[tuple[str, bool]]:
+        """Any file may have a buffer. Asking is slow, so those that are ruled out come last."""
+
+        def likeliest_first() -> Iterator[tuple[str, bool]]:
+            last = []
+            for name, is_ruled_out in files:
+                if is_ruled_out:
+                    last.append(name)
+                else:
+                    yield name, False
+            yield from ((name, True) for name in last)
+
+        ordered, prefetch = likeliest_first(), getattr(self._documents, "prefetch", None)
+        while batch := dict(islice(ordered, _FILES_PER_PREFETCH)):
+            real = {name for name in batch if not os.path.islink(f"{self.root}/{name}")}
+            if prefetch:
+                prefetch([self.root / name for name in batch if name in real])
+            for name, is_ruled_out in batch.items():
+                is_only_on_disk = False
+                with suppress(OnyxError):
+                    is_only_on_disk = is_ruled_out and name in real and self._held(name) is None
+                yield name, is_only_on_disk
 
     def _walk(
         self,

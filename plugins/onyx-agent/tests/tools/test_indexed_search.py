@@ -5,6 +5,7 @@ import re
 import pytest
 
 from onyx_agent._tools import search
+from onyx_chat import Chat
 from onyx_kernel import ToolCall
 from onyx_kernel._workspace import view
 
@@ -99,3 +100,43 @@ def test_an_accent_counts_but_does_not_hide_a_letter_from_an_expression(indexed,
 def test_a_long_line_is_cut_around_its_match_though_folding_moves_that(scratch, call, filler):
     scratch.write({"a.txt": f"{filler * 900}needle {filler * 900}"})
     assert "needle" in call("search", query="NEEDLE").text
+
+
+class Unlisted(dict):
+    """An editor that cannot say which files it has open."""
+
+    read = dict.get
+
+    def held(self):
+        return []
+
+
+@pytest.fixture
+def buffers(indexed, scratch):
+    return Unlisted({scratch.root / "src/f9.py": "def typed_since():\n    return 'voucher'\n"})
+
+
+def test_a_buffer_that_the_editor_cannot_list_is_searched_after_the_likely_files(
+    scratch, buffers, monkeypatch
+):
+    read, real = [], view.Workspace._bytes
+    monkeypatch.setattr(view.Workspace, "_bytes", lambda s, n: read.append(n) or real(s, n))
+    onyx = Chat(scratch.open(), documents=buffers).onyx
+    found = onyx.call_tool(ToolCall("search", {"query": "voucher"}), onyx.new_turn()).text
+    assert re.findall(r"src/[\w.]+", found) == ["src/z.lock", "src/z.py", "src/f9.py"]
+    assert len(read) < 8
+
+
+def test_a_symbol_is_found_in_a_buffer_that_the_editor_cannot_list(scratch, buffers):
+    Chat(scratch.open(), documents=buffers).ask("Explain @typed_since")
+    assert "return 'voucher'" in scratch.backend.last_prompt
+
+
+def test_an_editor_that_lists_its_buffers_is_not_asked_about_every_file(scratch, buffers):
+    asked = []
+    buffers.lists_all, buffers.held = True, buffers.keys
+    buffers.read = lambda path: asked.append(path) or buffers.get(path)
+    onyx = Chat(scratch.open(), documents=buffers).onyx
+    found = onyx.call_tool(ToolCall("search", {"query": "voucher"}), onyx.new_turn()).text
+    assert "src/f9.py:2" in found
+    assert len(asked) < 8

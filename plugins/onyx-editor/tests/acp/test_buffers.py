@@ -32,3 +32,24 @@ def test_a_silent_editor_is_waited_for_once_and_the_disk_does_not_stand_in(view,
         with pytest.raises(OnyxError, match="did not answer"):
             view.read(name)
     editor.read.assert_called_once()
+
+
+def test_a_search_asks_about_many_files_at_once_and_holds_only_the_unsaved(view, editor):
+    editor.read_all.return_value = ["a\n", "unsaved\n"]
+    assert dict(view.texts()) == {"a.py": "a\n", "b.py": "unsaved\n"}
+    editor.read.assert_not_called()
+    assert view.unsaved() == ["b.py"]
+
+
+def test_a_search_fails_and_does_not_come_back_empty_if_the_editor_is_silent(view, editor):
+    editor.read_all.side_effect = TimeoutError
+    with pytest.raises(OnyxError, match="did not answer"):
+        dict(view.texts())
+
+
+def test_a_search_finds_unsaved_text_and_never_asks_about_a_hidden_file(scratch, thread):
+    scratch.write({f"src/f{n}.py": "x = 1\n" for n in range(250)} | {".env": "MADE_UP=1"})
+    thread.buffers["src/f99.py"] = "zebra = 1\n"
+    thread.send("Find it", replies=[["search", {"query": "zebra"}]])
+    assert "src/f99.py:1: zebra = 1" in thread.prompt
+    assert ".env" not in thread.fetched

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import takewhile
 
 from attrs import frozen
@@ -22,6 +23,7 @@ _USE = re.compile(r"\b[^\W\d]\w*+(?=[(<.:])|\b[A-Z]\w*+|\b[a-z]++[A-Z_]\w*+")
 _KEYWORD = r"\b(?:class|const|def|enum|fn|func|function|interface|struct|trait|type)"
 _LARGEST_SOURCE = 200_000
 _MOST_SECONDS = 1.5
+_READING_SHARE = 0.8  # Of a search's time. The rest is for the files that it has put off.
 _MOST_SYMBOLS = 120
 _WORD_WEIGHT = 0.1  # A name such as `key` is mostly some other thing's.
 _MEMBER_WEIGHT = 0.5
@@ -90,22 +92,23 @@ def _definitions(
     ruled_out: Callable[[], Mapping[str, str]] = dict,
 ) -> Iterator[tuple[str, str, syntax.Definition]]:
     """Those of the files that hold one of `words`. Time is short, so the likeliest go first."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     declared = re.compile(rf"{_KEYWORD} +(?:{'|'.join(map(re.escape, words))})")
 
     def candidates() -> Iterator[tuple[str, str]]:
         later = []
-        for path, text in takewhile(in_time, turn.workspace.texts(ruled_out=ruled_out)):
-            if syntax.is_supported(path) and any(word in text for word in words):
+        texts = turn.workspace.texts(syntax.is_supported, ruled_out)
+        for path, text in takewhile(partial(in_time, _READING_SHARE), texts):
+            if any(word in text for word in words):
                 if declared.search(text):
                     yield path, text
                 else:
                     later.append((path, text))
-        yield from takewhile(in_time, later)
+        yield from takewhile(partial(in_time, 1), later)
 
-    def in_time(_: object) -> bool:
+    def in_time(share: float, _: object) -> bool:
         turn.cancellation.check()
-        return time.monotonic() < deadline
+        return time.monotonic() < started + share * seconds
 
     for path, text in candidates():
         yield from ((path, text, item) for item in syntax.definitions(path, text))

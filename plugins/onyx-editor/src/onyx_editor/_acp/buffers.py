@@ -1,6 +1,6 @@
 """The editor's text of project files, saved or not."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,10 +14,22 @@ class Buffers:
     def __init__(self, editor: Editor, disk: Workspace) -> None:
         self._editor, self._disk = editor, disk
         self._texts: dict[Path, str | None] = {}
+        self._unsaved: set[Path] = set()
         self._is_silent = False
 
     def held(self) -> Collection[Path]:
-        return [path for path, text in self._texts.items() if text is not None]
+        """Those that differed from the disk when they were last asked for."""
+        return list(self._unsaved)
+
+    def prefetch(self, paths: Sequence[Path]) -> None:
+        read = self._disk.reader()
+        saved = {path: self._saved(path, read) for path in paths if path not in self._texts}
+        self._texts |= {path: None for path, text in saved.items() if text is None}
+        if asked := {path: text for path, text in saved.items() if text is not None}:
+            with self._in_time(next(iter(asked))):
+                answers = self._editor.read_all([*map(str, asked)])
+            for path, answer in zip(asked, answers, strict=True):
+                self._texts[path] = self._usable(path, answer, asked[path])
 
     def read(self, path: Path) -> str | None:
         if path not in self._texts:
@@ -32,9 +44,11 @@ class Buffers:
             raise OnyxError(f"{path.name} has just changed in the editor. Try again.")
         with self._in_time(path):
             self._editor.write(str(path), new)
+        self._unsaved.add(path)
 
     def forget(self, path: Path) -> None:
         self._texts.pop(path, None)
+        self._unsaved.discard(path)
 
     def refresh(self) -> None:
         """Time has passed, in which the user or a command may have changed any file."""
@@ -45,18 +59,31 @@ class Buffers:
         self._texts, self._is_silent = {}, False
 
     def _fetch(self, path: Path) -> str | None:
+        if (saved := self._saved(path)) is None:
+            return None
+        with self._in_time(path):
+            return self._usable(path, self._editor.read(str(path)), saved)
+
+    def _saved(self, path: Path, read: Callable[[str], str] | None = None) -> str | None:
+        """The disk's text, or `None` for a file that the editor is not asked about."""
+        self._unsaved.discard(path)
         if not self._editor.files.read_text_file:
             return None
         try:
-            saved = decode(self._disk.read_bytes(path))
+            # `read` is twenty times as quick, but gives a notebook as its cells.
+            if read and path.suffix.lower() != ".ipynb" and path.is_relative_to(self._disk.root):
+                return read(path.relative_to(self._disk.root).as_posix())
+            return decode(self._disk.read_bytes(path))
         except OnyxError:
             return None  # It is missing or no text; or in a worktree, where commands need the disk.
-        with self._in_time(path):
-            text = self._editor.read(str(path))
+
+    def _usable(self, path: Path, text: str | None, saved: str) -> str | None:
         if text is None or text.count("\ufffd") > saved.count("\ufffd"):
             return None  # The editor has the encoding wrong, and would save the damage.
         text = decode(text.encode(errors="replace"), path.name)  # As if it had come from disk.
-        return text if self._editor.files.write_text_file or plain(text) != plain(saved) else None
+        if is_unsaved := plain(text) != plain(saved):
+            self._unsaved.add(path)
+        return text if is_unsaved or self._editor.files.write_text_file else None
 
     @contextmanager
     def _in_time(self, path: Path) -> Iterator[None]:

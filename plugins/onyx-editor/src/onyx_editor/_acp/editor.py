@@ -1,7 +1,7 @@
 """The editor at the other end, as the threads of one session speak to it."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -51,11 +51,23 @@ class Editor:
 
     def read(self, path: str) -> str | None:
         """`None` if the editor does not have the file."""
-        request = self.client.read_text_file(session_id=self.session, path=path)
-        try:
-            return self._wait(self._start(request), FILE_SECONDS).content
-        except (RequestError, ValueError):
-            return None
+        return self._wait(self._start(self._text_of(path)), FILE_SECONDS)
+
+    def read_all(self, paths: Sequence[str]) -> list[str | None]:
+        """As `read`, but no request waits for the answer to another."""
+
+        async def texts() -> list[str | None]:
+            waiting = tasks = {path: asyncio.create_task(self._text_of(path)) for path in paths}
+            try:
+                while waiting := {path: t for path, t in waiting.items() if not t.done()}:
+                    if not (await asyncio.wait(waiting.values(), timeout=FILE_SECONDS))[0]:
+                        raise TimeoutError
+                return await asyncio.gather(*tasks.values())
+            finally:
+                for task in waiting.values():
+                    task.cancel()
+
+        return self._wait(self._start(texts()))
 
     def write(self, path: str, text: str) -> None:
         request = self.client.write_text_file(session_id=self.session, path=path, content=text)
@@ -63,6 +75,12 @@ class Editor:
             self._wait(self._start(request), FILE_SECONDS)
         except (RequestError, ValueError) as error:
             raise OnyxError(f"The editor could not write {path}: {error}") from None
+
+    async def _text_of(self, path: str) -> str | None:
+        try:
+            return (await self.client.read_text_file(session_id=self.session, path=path)).content
+        except (RequestError, ValueError):
+            return None
 
     def _start(self, request: Coroutine[Any, Any, T]) -> Future[T]:
         if self.loop.is_closed():

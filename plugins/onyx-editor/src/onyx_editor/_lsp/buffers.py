@@ -49,6 +49,8 @@ class _Work(threading.local):
 class Buffers:
     """Only files of the project are held. The reading thread changes them, and any may read."""
 
+    lists_all = True
+
     def __init__(self, client: Client, root: Path, encoding: str) -> None:
         self._client, self._root, self._encoding = client, root, encoding
         self._open: dict[str, Snapshot] = {}
