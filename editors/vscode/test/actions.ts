@@ -51,6 +51,7 @@ scenario('the light bulb fixes a problem, and explains a selection', async (benc
   await fromLightBulb(bench, 'Explain with Onyx');
   await chat.getByText('It reads a field.').waitFor();
   assert.match(bench.model.prompt, /Explain lines 1-2/);
+  await bench.look('light-bulb');
 });
 
 scenario("the editor's menu generates tests", async (bench) => {

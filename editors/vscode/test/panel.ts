@@ -33,6 +33,7 @@ scenario('a reply streams in, with its sources, and its code can be used', async
 
   await panel.button('Reasoning').click();
   await frame.getByText('It is too low.').waitFor();
+  await bench.look('reply');
   await panel.button('Copy').click();
   await until(async () => (await bench.api(({ env }) => env.clipboard.readText())) === code);
   await panel.button('Apply').click();
@@ -68,12 +69,14 @@ scenario('by keyboard alone: a mention, an approval, live output and Stop', asyn
   await keyboard.press('Enter');
   await frame.locator('.card:focus').waitFor();
   assert.match(bench.model.prompt, /Seven mugs/);
+  await bench.look('approval');
   await keyboard.press('Control+Enter');
   await frame.locator('.busy .output', { hasText: '76' }).waitFor();
   await frame.getByText('To-do: 1 of 2 done').waitFor();
   await keyboard.type('And cups');
   await keyboard.press('Enter');
   await frame.locator('.queued').waitFor();
+  await bench.look('running');
   await keyboard.press('Escape');
   await frame.locator('.chat:not(.busy)').waitFor();
   const input = frame.getByRole('textbox', { name: 'Message' });
@@ -85,6 +88,8 @@ scenario('a secret is redacted, and an "always" choice becomes a rule', async (b
   const panel = await Panel.open(bench);
   bench.model.reply({ tool: 'shell', arguments: { command: 'touch always.txt' } });
   await panel.send(`Use ${MADE_UP_TOKEN}`);
+  await panel.button('Cancel').waitFor();
+  await bench.look('sanitizer');
   await panel.button('Cancel').click();
   await until(async () => (await panel.input.inputValue()).includes(MADE_UP_TOKEN));
   await panel.holds();
@@ -137,6 +142,7 @@ scenario('retry, edit, rewind and history, and all of it is back after a reload'
 
   await bench.execute('onyxcode.newChat');
   await panel.button('Show all').click();
+  await bench.look('history');
   await panel.frame.getByRole('textbox', { name: 'Search chats' }).fill('apple');
   await bench.page.keyboard.press('Enter');
   await panel.holds('Apples');
@@ -165,8 +171,10 @@ scenario('the Models view shows the catalog, and why a download has failed', asy
   const models = await bench.webview('models');
   await models.getByRole('button', { name: /^Download.* granite-4.0-350m$/ }).click();
   await models.getByRole('alert').filter({ hasText: '404' }).waitFor();
+  await bench.look('models');
   await models.getByRole('tab', { name: 'Browse' }).press('ArrowRight');
   await models.getByText('Active for search').waitFor();
+  await bench.look('embeddings');
   await bench.execute('workbench.view.explorer');
 });
 
