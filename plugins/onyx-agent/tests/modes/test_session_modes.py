@@ -105,6 +105,15 @@ def test_a_session_stays_in_its_worktree_and_leaves_auto_when_that_goes(scratch,
     assert "back in your checkout" in result.stderr
 
 
+@pytest.mark.parametrize("action", ["apply", "discard"])
+def test_a_chat_that_ends_its_worktree_says_at_once_where_it_now_is(scratch, commit_files, action):
+    commit_files({"a.py": ""})
+    scratch.backend.replies = [WRITE]
+    (chat := Chat(scratch.open())).send("/auto --worktree Go.")
+    chat.send(f"/worktree {action}")
+    assert "back in your checkout" in scratch.host.notices[-1]
+
+
 def test_chat_starts_by_naming_leftover_worktrees(scratch, commit_files):
     commit_files({"a.py": ""})
     scratch.run("ask", "--worktree", "Hello.")

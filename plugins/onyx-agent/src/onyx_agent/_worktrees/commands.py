@@ -5,7 +5,7 @@ import json
 import click
 
 from onyx_agent._worktrees.worktrees import Worktrees
-from onyx_chat import PendingChanges
+from onyx_chat import Conversation, Modes, PendingChanges
 from onyx_kernel import Onyx
 
 _id = click.argument("id", required=False)
@@ -81,6 +81,7 @@ def apply(onyx: Onyx, id: str | None, here: bool) -> None:
     from onyx_agent._worktrees import merge_back
 
     merge_back.apply(onyx, onyx.get(Worktrees).find(id), onyx.host, any_branch=here)
+    _return_to_checkout(onyx)
 
 
 @group.command()
@@ -92,6 +93,13 @@ def discard(onyx: Onyx, id: str | None) -> None:
     worktree = worktrees.find(id)
     worktrees.discard(worktree)
     onyx.host.notify(f"Discarded worktree {worktree.id}.")
+    _return_to_checkout(onyx)
+
+
+def _return_to_checkout(onyx: Onyx) -> None:
+    """A chat that worked there says so now, and not whenever it next looks."""
+    if conversation := onyx.find(Conversation):
+        onyx.get(Modes).workspace(conversation.id)
 
 
 COMMANDS = (group,)
