@@ -173,7 +173,7 @@ scenario('the Models view shows the catalog, and why a download has failed', asy
   await models.getByRole('alert').filter({ hasText: '404' }).waitFor();
   await bench.look('models');
   await models.getByRole('tab', { name: 'Browse' }).press('ArrowRight');
-  await models.getByText('Active for search').waitFor();
+  await models.getByText('Chosen for search').waitFor();
   await bench.look('embeddings');
   await bench.execute('workbench.view.explorer');
 });

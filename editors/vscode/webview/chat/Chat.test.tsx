@@ -2,7 +2,7 @@ import { click, control, nameOf, posted, press, receive, show, type } from '../c
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { Message, ToChat } from '../../src/messages';
-import type { Answer, ChatEvent, State } from '../../src/protocol';
+import type { Answer, ChatEvent, State, ToolResult } from '../../src/protocol';
 import { Chat } from './Chat';
 
 const MARKUP = '<img src=x> [a](command:b)';
@@ -163,6 +163,19 @@ test('a long chat opens at its last turns, and draws earlier ones on demand', ()
   assert.equal(page.querySelector('.question')?.textContent, 'q480');
   click('Show earlier turns');
   assert.equal(page.querySelector('.question')?.textContent, 'q460');
+});
+
+test('a move names both of its files, and not what the model is told', () => {
+  const call = { ...CALL, name: 'move_file', arguments: { source: 'a.py', destination: 'b.py' } };
+  const edit = { type: 'edited', pending: true, text: '', caution: '' } as const;
+  const page = open([
+    asked('Move it'),
+    { type: 'tool_started', call },
+    { ...edit, path: 'b.py', diff: '+x' },
+    { ...edit, path: 'a.py', diff: '-x' },
+    { type: 'tool_ended', call, result: { text: 'The user will review it.' } as ToolResult },
+  ]);
+  assert.equal(page.querySelector('.tool .fold-body')?.textContent, 'b.py+xa.py-x');
 });
 
 test('in every kind of row text stays text, and every control has a name', () => {

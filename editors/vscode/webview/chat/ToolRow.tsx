@@ -3,7 +3,7 @@ import { Alert, Fold, Icon, IconButton } from '../common/controls';
 import { printable, terminalText } from '../common/format';
 import { post } from '../common/host';
 import { Counts, Diff, diffLines } from './markdown/Diff';
-import { argumentsOf, askedDiff, lookOf } from './tools';
+import { argumentsOf, askedDiff, lookOf, writesFiles } from './tools';
 import type { Edit, Tool } from './entries';
 
 const MOST_LINES_UNFOLDED = 30;
@@ -40,6 +40,7 @@ export function ToolRow({ row }: { row: Tool }) {
   const given = argumentsOf(call);
   const said = isOpen ? output : (result?.text ?? output);
   const isShell = call.name === 'shell';
+  const saysTheSame = diff && !result?.failed && writesFiles(call);
   const startsOpen = diff ? !isOpen && isShort(diff) : Boolean(output || (isShell && result));
   return (
     <>
@@ -50,13 +51,18 @@ export function ToolRow({ row }: { row: Tool }) {
         startsOpen={startsOpen}
       >
         {edits.map((edit) => (
-          <Diff text={edit.diff} path={edit.path} />
+          <>
+            {(edits.length > 1 || edit.path !== path) && (
+              <p class="caption clip">{printable(edit.path)}</p>
+            )}
+            <Diff text={edit.diff} path={edit.path} />
+          </>
         ))}
         {!edits.length && diff && <Diff text={diff} path={path ?? undefined} />}
         {!diff && (given !== subject || isShell) && given && (
           <pre class="given">{printable(given)}</pre>
         )}
-        {said && !(asked && diff) && <Output text={said} follows={Boolean(output) || isShell} />}
+        {said && !saysTheSame && <Output text={said} follows={Boolean(output) || isShell} />}
       </Fold>
       {edits.map(caution)}
     </>

@@ -30,6 +30,11 @@ export function lookOf({ name, arguments: given }: ToolCall) {
   return { icon, verb, subject, path, lines };
 }
 
+/** Its result is for the model, and tells the user no more than its diff does. */
+export function writesFiles({ name }: ToolCall): boolean {
+  return /^(write|edit|move|delete)_file$/.test(name);
+}
+
 /** Every argument in full. */
 export function argumentsOf(call: ToolCall): string {
   const given = Object.entries(call.arguments);

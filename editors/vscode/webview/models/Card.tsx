@@ -57,7 +57,9 @@ export function Card({ model, job, isOwned = false, isWanted = false }: CardProp
       </p>
       <div class="badges">
         {model.active.map((role) => (
-          <span class="badge good">Active for {ROLES[role]}</span>
+          <span class={model.installed ? 'badge good' : 'badge'}>
+            {model.installed ? 'Active' : 'Chosen'} for {ROLES[role]}
+          </span>
         ))}
         {model.recommended && !isOwned && (
           <span class="badge advice">Recommended for your hardware</span>
