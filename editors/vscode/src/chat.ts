@@ -4,7 +4,8 @@ import * as vscode from 'vscode';
 import { Attachments, EDITOR_MENTIONS, fileEditor, pathIn } from './attachments';
 import { type Commands, isCancellation, setContext } from './commands';
 import { askForText, askNatively, askWhereToSave, confirm, offer } from './dialogs';
-import type { FromChat, Message, Saved, ToChat } from './messages';
+import { Draft } from './draft';
+import type { FromChat, Message, ToChat } from './messages';
 import { type Handlers, Page } from './page';
 import type { Projects } from './projects';
 import type { Approval, ChatEvent, Question } from './protocol';
@@ -12,7 +13,6 @@ import { type Answer, type Server, Unavailable } from './server';
 import { describe, isInside, linesOf, mentionOf, plain } from './text';
 
 const MILLISECONDS_IN_A_BATCH = 16;
-const SAVED = 'chatInput';
 
 interface Waiting {
   server: Server;
@@ -74,12 +74,11 @@ export class Chat {
 
   private handlers(): Handlers<FromChat> {
     const { commands } = this;
-    // A webview's own state is written seconds late, so a reload in a browser would lose it.
-    const store = commands.context.workspaceState;
+    const draft = new Draft(commands);
     return {
-      save: ({ draft, withheld }) => store.update(SAVED, { draft, withheld }),
+      save: (saved) => draft.save(saved),
       ready: () => {
-        this.post({ type: 'restore', ...store.get<Saved>(SAVED, { draft: '', withheld: [] }) });
+        this.post({ ...draft.read(), type: 'restore' });
         this.shown = {};
         this.update(this.projects.current);
         return this.loading;

@@ -353,6 +353,7 @@ export interface Requests {
   'onyx/command': [CommandLine, null];
   'onyx/amend': [Amendment, null];
   'onyx/menu': [Typed, MenuItem[]];
+  'onyx/redact': [Typed, string];
   'onyx/applyBlock': [CodeBlock, null];
   'onyx/change': [ChangePath, ChangeDetail | null];
   'onyx/settle': [Settlement, null];

@@ -146,7 +146,7 @@ scenario('retry, edit, rewind and history, and all of it is back after a reload'
   await panel.frame.getByRole('textbox', { name: 'Search chats' }).fill('apple');
   await bench.page.keyboard.press('Enter');
   await panel.holds('Apples');
-  await panel.input.fill('Half a thought');
+  await panel.input.fill(`Half a thought ${MADE_UP_TOKEN}`);
   await panel.frame.getByRole('combobox', { name: 'Mode' }).click();
   await panel.frame.getByRole('option', { name: /^Edit/ }).click();
   await panel.frame.locator('.mode.edit').waitFor();
@@ -154,7 +154,7 @@ scenario('retry, edit, rewind and history, and all of it is back after a reload'
   await bench.reload();
   panel = await Panel.open(bench);
   await panel.holds('Apples');
-  assert.equal(await panel.input.inputValue(), 'Half a thought');
+  assert.equal(await panel.input.inputValue(), 'Half a thought <REDACTED:github-pat>');
   await panel.frame.locator('.mode.edit').waitFor();
   await panel.input.fill('');
 });

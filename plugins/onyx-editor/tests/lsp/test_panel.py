@@ -286,3 +286,10 @@ def test_malformed_parameters_are_named_and_nothing_runs(panel, scratch, until):
     assert "onyx/steer" in until(lambda: editor.said("window/logMessage"))[0]["message"]
     assert not (scratch.backend.requests)
     assert not (editor.state["trusted"])
+
+
+def test_a_draft_is_redacted_for_storing_and_nobody_is_asked(panel):
+    editor = panel(installed=["chat", "airgap"])
+    text = "Use ghp_" + "a1B2c3D4e5F6" * 3
+    assert editor.ask("onyx/redact", {"text": text}) == "Use <REDACTED:github-pat>"
+    assert editor.ask("onyx/redact", {"text": "Use\r\nit "}) == "Use\r\nit "

@@ -304,6 +304,7 @@ REQUESTS: Mapping[str, tuple[type | None, object]] = {
     "onyx/command": (CommandLine, None),
     "onyx/amend": (Amendment, None),
     "onyx/menu": (Typed, Sequence[MenuItem]),
+    "onyx/redact": (Typed, str),
     "onyx/applyBlock": (CodeBlock, None),
     "onyx/change": (ChangePath, ChangeDetail | None),
     "onyx/settle": (Settlement, None),

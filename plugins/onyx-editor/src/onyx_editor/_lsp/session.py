@@ -76,6 +76,7 @@ class Session:
             "onyx/command": lambda line: commands.command(line.words),
             "onyx/amend": commands.amend,
             "onyx/menu": self._menu.items,
+            "onyx/redact": lambda given: in_thread(partial(self._redacted, given.text)),
             "onyx/applyBlock": commands.apply_block,
             "onyx/change": lambda given: in_thread(lambda: review.detail(chat, given.path)),
             "onyx/settle": self._jobs.settle,
@@ -120,6 +121,9 @@ class Session:
     async def _current_state(self) -> State | None:
         await self._reading(self._state.refresh)
         return self._state.latest
+
+    def _redacted(self, text: str) -> str:
+        return self._onyx.redact([text], self._onyx.new_turn())[0]
 
     def _trust(self, given: Trust) -> bool:
         """An answer about a subfolder says nothing of the project, and Onyx's own no stands."""
