@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from abc import ABC, abstractmethod
 from collections import deque
 from pathlib import Path
 from typing import Any, Protocol
@@ -99,24 +100,35 @@ class OnyxSide:
         return next((item["insertText"] for item in message["result"].get("items", ())), "")
 
 
-class PlainSide:
-    """Onyx's own prompt, with no debounce. A key cancels, unless it types along the last answer."""
+class _ServerSide(ABC):
+    """A client of llama-server. Each key abandons the wait for the one before."""
 
-    def __init__(self, client: httpx2.AsyncClient, template: FimTemplate, window: int) -> None:
-        self._client, self._template, self._window = client, template, window
-        self._name, self._gap = "", Gap("", "", "")
-        self._last = ("", "")
+    def __init__(self, client: httpx2.AsyncClient) -> None:
+        self._client = client
         self._asking: asyncio.Future[str] = asyncio.Future()
-
-    def jump(self, place: Place) -> None:
-        self._name, self._last = place.name, ("", "")
-        self._gap = window_at(place.before + place.after, len(place.before), self._window).gap
-        self.key("")
 
     def key(self, typed: str) -> "asyncio.Future[str]":
         self._asking.cancel()
         self._asking = asyncio.create_task(self._answer(typed))
         return self._asking
+
+    @abstractmethod
+    async def _answer(self, typed: str) -> str: ...
+
+
+class PlainSide(_ServerSide):
+    """Onyx's own prompt, with no debounce. A key cancels, unless it types along the last answer."""
+
+    def __init__(self, client: httpx2.AsyncClient, template: FimTemplate, window: int) -> None:
+        super().__init__(client)
+        self._template, self._window = template, window
+        self._name, self._gap = "", Gap("", "", "")
+        self._last = ("", "")
+
+    def jump(self, place: Place) -> None:
+        self._name, self._last = place.name, ("", "")
+        self._gap = window_at(place.before + place.after, len(place.before), self._window).gap
+        self.key("")
 
     async def _answer(self, typed: str) -> str:
         if rest := _rest(*self._last, typed):
@@ -135,28 +147,22 @@ class PlainSide:
         return text
 
 
-class LlamaVimSide:
+class LlamaVimSide(_ServerSide):
     """llama.vim's way: 256 lines before the cursor, one request at a time, each shown whole.
 
     It asks whenever the server is free and no cached answer fits, and cancels nothing.
     """
 
     def __init__(self, client: httpx2.AsyncClient) -> None:
-        self._client = client
+        super().__init__(client)
         self._place = Place("", "", "", ())
         self._answers: deque[tuple[str, str]] = deque(maxlen=_CACHED_ANSWERS)
         self._request: asyncio.Task[str] | None = None
-        self._asking: asyncio.Future[str] = asyncio.Future()
 
     def jump(self, place: Place) -> None:
         self._place = place
         self._answers.clear()
         self.key("")
-
-    def key(self, typed: str) -> "asyncio.Future[str]":
-        self._asking.cancel()
-        self._asking = asyncio.create_task(self._answer(typed))
-        return self._asking
 
     async def _answer(self, typed: str) -> str:
         if not self._cached(typed) and self._request:
