@@ -11,6 +11,7 @@ import click
 from attrs import evolve
 
 from onyx_kernel._errors import STOPS, OnyxError, Refused, describe
+from onyx_kernel._isolation import call_isolated
 from onyx_kernel._log import log_failure
 from onyx_kernel._reports import Check
 from onyx_kernel._scope import scoped_command
@@ -19,6 +20,7 @@ from onyx_kernel._tool import Tool
 if TYPE_CHECKING:
     from onyx_kernel._onyx import Onyx
     from onyx_kernel._plugins import Containment
+    from onyx_kernel._suggester import Suggester
     from onyx_kernel._turn import Turn
 
 T = TypeVar("T")
@@ -44,8 +46,17 @@ def offered(
             owners.setdefault(id(item), (plugin, item))
         return items
 
-    answers = onyx._call(hook, arguments, inside, accept)
+    answers = call_isolated(onyx, hook, arguments, inside, accept)
     return [owners[id(item)] for _, items in answers for item in items if id(item) in owners]
+
+
+def gather(onyx: Onyx, hook: str, kind: type[T]) -> list[T]:
+    return [item for _, item in offered(onyx, hook, kind)]
+
+
+def suggesters(onyx: Onyx) -> list[Suggester]:
+    found = call_isolated(onyx, "register_suggesters", {}, accept=lambda _, answer: list(answer))
+    return [suggester for _, suggesters in found for suggester in suggesters]
 
 
 def tools(onyx: Onyx, turn: Turn) -> list[Tool]:
@@ -57,7 +68,7 @@ def tools(onyx: Onyx, turn: Turn) -> list[Tool]:
 
 def commands(onyx: Onyx) -> dict[str, click.Command]:
     def winner(name: str, plugins: list[str]) -> str:
-        owner = onyx._owner_of("command", name)
+        owner = _owner_of(onyx, "command", name)
         return owner if owner and owner in plugins else plugins[-1]
 
     found = offered(onyx, "register_commands", click.Command)
@@ -70,7 +81,9 @@ def commands(onyx: Onyx) -> dict[str, click.Command]:
 
 
 def factories(onyx: Onyx) -> Mapping[type, Callable[[], object]]:
-    answers = onyx._call("register_services", {}, accept=lambda plugin, answer: dict(answer))
+    answers = call_isolated(
+        onyx, "register_services", {}, accept=lambda plugin, answer: dict(answer)
+    )
     claims = [(kind, plugin, make) for plugin, made in answers for kind, make in made.items()]
     return _unique(onyx, "service", claims, lambda kind, plugins: plugins[-1])
 
@@ -97,6 +110,22 @@ def checks(onyx: Onyx) -> list[Check]:
     return [check for _, check in offered(onyx, "run_checks", Check, {}, as_check)] + failures
 
 
+def missing_owner(onyx: Onyx, kind: str, name: str) -> str | None:
+    """The plugin that would supply it, unless that is working."""
+    owner = _owner_of(onyx, kind, name)
+    return None if any(plugin.name == owner for plugin in onyx._plugins.working()) else owner
+
+
+def _owner_of(onyx: Onyx, kind: str, name: str) -> str | None:
+    return next(map(str, onyx.collect("find_owner", kind=kind, name=name)), None)
+
+
+def _warn_once(onyx: Onyx, message: str) -> None:
+    if message not in onyx._warned:
+        onyx._warned.add(message)
+        onyx.host.notify(message)
+
+
 def _unique(
     onyx: Onyx,
     what: str,
@@ -112,9 +141,10 @@ def _unique(
         chosen = winner(key, plugins) if len(plugins) > 1 else plugins[0]
         unique[key] = items[chosen]
         for other in (plugin for plugin in plugins if plugin != chosen):
-            onyx._warn_once(
+            _warn_once(
+                onyx,
                 f"The plugins {chosen} and {other} both supply the {what}"
-                f" {getattr(key, '__name__', key)}. Using the one from {chosen}."
+                f" {getattr(key, '__name__', key)}. Using the one from {chosen}.",
             )
     return unique
 

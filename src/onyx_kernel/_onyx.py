@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import os
 import sys
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, cast
@@ -14,14 +14,16 @@ from attrs import evolve
 
 from onyx_kernel import _offers, _scope
 from onyx_kernel._asyncio import in_thread
-from onyx_kernel._doors import children, completion, generation, stream, tools
-from onyx_kernel._doors.verdicts import answers, enforce, hiders
+from onyx_kernel._doors import children, completion, egress, generation, stream, tools
+from onyx_kernel._doors.hiding import policy_of
+from onyx_kernel._doors.verdicts import answers, enforce
 from onyx_kernel._doors.watchdog import Watch, Watchdog
 from onyx_kernel._egress import Confinement, Connection, Launch
-from onyx_kernel._errors import STOPS, Cancelled, OnyxError, Refused, describe
+from onyx_kernel._errors import Cancelled, OnyxError, Refused
 from onyx_kernel._host import Host
-from onyx_kernel._log import LOG_NAME, LoggingHost, log_failure
-from onyx_kernel._plugins import KERNEL, Answers, Containment, Plugin, Plugins, discover
+from onyx_kernel._isolation import call_isolated
+from onyx_kernel._log import LoggingHost
+from onyx_kernel._plugins import KERNEL, Plugin, Plugins, discover
 from onyx_kernel._prompt import Prompt
 from onyx_kernel._reports import Check, Event, StatusItem
 from onyx_kernel._settings.setting import AI_DISABLED, DISABLED_PLUGINS
@@ -29,13 +31,12 @@ from onyx_kernel._settings.store import Settings
 from onyx_kernel._suggester import Buffer
 from onyx_kernel._turn import Cancellation, Turn
 from onyx_kernel._verdict import Verdict
-from onyx_kernel._workspace.patterns import Hider, Policy
 from onyx_kernel._workspace.project import Project, Trust, find_root
 from onyx_kernel._workspace.view import Workspace
 
 if TYPE_CHECKING:
     import subprocess
-    from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Mapping, Sequence
+    from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
 
     import click
     import httpx2
@@ -96,8 +97,7 @@ class Onyx:
         trust = Trust(self._project)
         self.settings = Settings(self.home, root, trust, settings or {})
         self.settings.set_editor(editor_settings or {})
-        policy = Policy(self._hides_folder, self._hiders)
-        self.workspace = Workspace(root, trust, root, self._check_ai_on, policy)
+        self.workspace = Workspace(root, trust, root, self._check_ai_on, policy_of(self))
 
         self._children = children.Children()
         self._closing = ExitStack()
@@ -278,20 +278,18 @@ class Onyx:
         """
         from onyx_kernel._doors.http import guarded_client
 
-        def watch(connections: list[Connection], stop: Callable[[], object]) -> Watch:
-            return self._watchdog.watch(lambda: [*map(self._recheck, connections)], stop)
-
+        watch = partial(egress.watch, self)
         return guarded_client(self.check_connection, watch, purpose, cancellation or Cancellation())
 
     def check_connection(self, connection: Connection) -> None:
         """Raise `Refused` if `on_egress` denies a connection that another program will make."""
-        self._ask_egress(connection, connection.host)
+        egress.check_connection(self, connection)
 
     def spawn(
         self, launch: Launch, *, confine: Confinement | None = None, stderr: IO[bytes] | None = None
     ) -> subprocess.Popen[bytes]:
         """Start a child process on pipes. It must exit when its stdin ends. `close` kills it."""
-        approval = self._approval(launch, confine)
+        approval = egress.approval_of(self, launch, confine)
         child = self.scoped(self._children.start)(approval, stderr)
         if approval.has_network:
             review = partial(self._children.stop_outlawed, self)
@@ -325,7 +323,7 @@ class Onyx:
         result has changed. Like `spawn`, this raises the audit event `onyx.approve`, with the
         `Onyx` and the result.
         """
-        return self._approval(launch, confine).approved
+        return egress.approval_of(self, launch, confine).approved
 
     # Threads.
 
@@ -382,8 +380,7 @@ class Onyx:
 
     def suggesters(self) -> list[Suggester]:
         """Every plugin's providers of completions and next edits."""
-        found = self._call("register_suggesters", {}, accept=lambda plugin, answer: list(answer))
-        return [suggester for _, suggesters in found for suggester in suggesters]
+        return _offers.suggesters(self)
 
     def backends(self) -> list[BackendOffer]:
         """The backends that the settings allow, the preferred first. Raises if there are none."""
@@ -395,7 +392,7 @@ class Onyx:
 
     def status(self) -> list[StatusItem]:
         """The items of `onyx status`."""
-        return self._gather("status_items", StatusItem)
+        return _offers.gather(self, "status_items", StatusItem)
 
     def checks(self) -> list[Check]:
         """The checks of `onyx doctor`. A plugin that raises counts as a failed check."""
@@ -444,7 +441,7 @@ class Onyx:
 
     def collect(self, hook: str, **arguments: object) -> list[Any]:
         """Call a hook of your own, and return the results that are not `None`. Failures warn."""
-        return [answer for _, answer in self._call(hook, arguments)]
+        return [answer for _, answer in call_isolated(self, hook, arguments)]
 
     def decide(self, hook: str, **arguments: object) -> list[Verdict]:
         """Call a hook of your own that fails closed. A plugin that raises counts as a denial."""
@@ -453,7 +450,7 @@ class Onyx:
     def _load(self) -> None:
         self._project.adopt()
         self.scoped(self._plugins.load)(self.settings._declare)
-        self.settings._missing = partial(self._missing_owner, "setting")
+        self.settings._missing = partial(_offers.missing_owner, self, "setting")
         self._loaded = True
         for event in self._events_while_loading:
             self.emit(event)
@@ -470,49 +467,6 @@ class Onyx:
             prompt = evolve(prompt, sampling=evolve(prompt.sampling, schema=schema))
         return prompt
 
-    def _gather(self, hook: str, kind: type[T], **arguments: object) -> list[T]:
-        return [item for _, item in _offers.offered(self, hook, kind, arguments)]
-
-    def _call(
-        self,
-        hook: str,
-        arguments: Mapping[str, object],
-        inside: Containment = nullcontext,
-        accept: Callable[[str, Any], Any] = lambda plugin, answer: answer,
-    ) -> Answers:
-        """`inside` is entered around each piece of a plugin's code, and sees its failure first."""
-
-        @contextmanager
-        def contain(plugin: str) -> Iterator[None]:
-            with self._isolating(plugin, hook), inside(plugin):
-                yield
-
-        return self._plugins.call(hook, {"onyx": self, **arguments}, contain, accept)
-
-    @contextmanager
-    def _isolating(self, plugin: str, hook: str) -> Iterator[None]:
-        try:
-            yield
-        except STOPS:
-            raise
-        except Exception as error:
-            what = f"The plugin {plugin} failed in {hook}"
-            self.scoped(log_failure)(f"{what}.", error)
-            where = "" if isinstance(error, OnyxError) else f" (see {self.home / LOG_NAME})"
-            self.host.notify(f"{what}: {describe(error)}{where}")
-
-    def _warn_once(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            self.host.notify(message)
-
-    def _owner_of(self, kind: str, name: str) -> str | None:
-        return next(map(str, self.collect("find_owner", kind=kind, name=name)), None)
-
-    def _missing_owner(self, kind: str, name: str) -> str | None:
-        owner = self._owner_of(kind, name)
-        return None if any(plugin.name == owner for plugin in self._plugins.working()) else owner
-
     def _backend(self, turn: Turn, role: Role) -> Backend | RawBackend:
         self._check_ai_on()
         if role == "chat":
@@ -522,44 +476,6 @@ class Onyx:
     @cached_property
     def _services(self) -> _offers.Services:
         return _offers.Services(_offers.factories(self), self._closing)
-
-    def _approval(self, launch: Launch, confine: Confinement | None) -> children.Approval:
-        given = [confine, *self._ask_egress(launch, Path(launch.argv[0]).name)]
-        limits = [answer for answer in given if isinstance(answer, Confinement)]
-        approval = self.scoped(children.confined)(self, launch, limits)
-        sys.audit("onyx.approve", self._plain, approval.approved)
-        return approval
-
-    def _ask_egress(self, egress: Connection | Launch, name: str, asks: bool = True) -> list[Any]:
-        try:
-            self._check_open()
-            valid = (Verdict, Confinement) if isinstance(egress, Launch) else (Verdict,)
-            given = answers(self, "on_egress", valid, egress=egress)
-            enforce((a for a in given if asks or a.decision == "deny"), self.host)
-        except Refused:
-            self.emit(Event("blocked", name=name, outcome=egress.purpose, net=True))
-            raise
-        return given
-
-    def _hides_folder(self, folder: Path) -> str | None:
-        if folder == self.home:
-            return "it is Onyx's own folder"
-        try:
-            is_off = os.path.isdir(folder) and self.settings._ai_is_off_in(folder)
-        except OnyxError as error:
-            return f"AI may be off in {folder.name}. {error}".rstrip(".")
-        return f"AI is off in {folder.name}" if is_off else None
-
-    def _hiders(self, folder: Path) -> list[Hider]:
-        if folder != self.workspace.root and not any(
-            os.path.isdir(f"{folder}/{name}") for name in (".onyx", ".claude")
-        ):
-            return []
-        return hiders(self, folder)
-
-    def _recheck(self, connection: Connection) -> None:
-        """Nobody is asked again about a connection that is open: only a denial ends it."""
-        self._ask_egress(connection, connection.host, asks=False)
 
     def _while_ai_on(self, cancellation: Cancellation) -> Watch:
         """A block that the kill switch cancels, and that then raises `Refused`."""

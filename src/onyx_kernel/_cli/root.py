@@ -18,6 +18,7 @@ from onyx_kernel._cli.terminal import Terminal, _attended
 from onyx_kernel._errors import Cancelled, MissingPlugin, OnyxError, describe
 from onyx_kernel._host import Host
 from onyx_kernel._log import log_failure
+from onyx_kernel._offers import missing_owner
 from onyx_kernel._onyx import Onyx
 from onyx_kernel._settings.jsonc import parse_value
 from onyx_kernel._settings.setting import checked
@@ -78,7 +79,7 @@ class Root(click.Group):
             return doctor
         if command is None and not ctx.resilient_parsing:
             ctx.obj._check_open()  # The command may belong to the plugin that failed to load.
-            if owner := ctx.obj._missing_owner("command", cmd_name):
+            if owner := missing_owner(ctx.obj, "command", cmd_name):
                 raise MissingPlugin(f"`onyx {cmd_name}`", owner)
             if instead := catalog.in_a_shell(cmd_name, self._commands(ctx)):
                 raise click.UsageError(instead, ctx)

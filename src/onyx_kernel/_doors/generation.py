@@ -9,12 +9,14 @@ from weakref import WeakKeyDictionary
 
 from attrs import evolve, fields
 
+from onyx_kernel import _offers
 from onyx_kernel._doors.budget import fit
 from onyx_kernel._doors.filters import filtered
 from onyx_kernel._doors.stream import Stream
 from onyx_kernel._doors.verdicts import answers, enforce
 from onyx_kernel._errors import OnyxError, Refused
 from onyx_kernel._excerpt import traced
+from onyx_kernel._isolation import call_isolated
 from onyx_kernel._prompt import Message, Prompt, Purpose
 from onyx_kernel._settings.setting import BACKEND
 from onyx_kernel._text import plain
@@ -48,12 +50,12 @@ def open_backend(onyx: Onyx, turn: Turn) -> Backend:
 
 def ranked_offers(onyx: Onyx) -> list[BackendOffer]:
     """At least one, the preferred first."""
-    offers = onyx._gather("register_backends", BackendOffer)
+    offers = _offers.gather(onyx, "register_backends", BackendOffer)
     if (wanted := onyx.settings[BACKEND]) != "auto":
         if not (offers := [offer for offer in offers if offer.name == wanted]):
             raise OnyxError(f"No plugin offers the backend {wanted}, which {BACKEND.key} names.")
     elif not offers:
-        missing = onyx._missing_owner("setting", url := "onyxcode.ai.external.url")
+        missing = _offers.missing_owner(onyx, "setting", url := "onyxcode.ai.external.url")
         first = f"`onyx plugins install {missing}` and " if missing else ""
         raise OnyxError(
             "There is no model to ask. For the local engine, run"
@@ -111,7 +113,7 @@ def redacted(onyx: Onyx, texts: Sequence[str], turn: Turn) -> list[str]:
 
 def _edited(onyx: Onyx, draft: Prompt) -> Prompt:
     prompt = draft.copy()
-    onyx._call("on_prompt", {"prompt": prompt}, lambda plugin: _attempt(prompt))
+    call_isolated(onyx, "on_prompt", {"prompt": prompt}, lambda plugin: _attempt(prompt))
     return prompt.copy()
 
 

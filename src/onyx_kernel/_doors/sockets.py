@@ -18,6 +18,7 @@ from typing import IO, TYPE_CHECKING, Any
 from attrs import evolve, frozen
 
 from onyx_kernel._doors import children
+from onyx_kernel._doors.egress import approval_of
 from onyx_kernel._errors import OnyxError, Refused
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ def join(
     """
     if sys.platform == "win32":
         return None
-    approval = onyx._approval(evolve(launch, shared=True), confine)
+    approval = approval_of(onyx, evolve(launch, shared=True), confine)
     identity = repr((version, approval.limits and evolve(approval.limits, required=False)))
     try:
         children.make_sockets_folder(onyx.home)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from onyx_kernel._errors import STOPS, Refused, describe
@@ -10,12 +9,10 @@ from onyx_kernel._log import log_failure
 from onyx_kernel._verdict import Verdict
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from pathlib import Path
+    from collections.abc import Iterable
 
     from onyx_kernel._host import Host
     from onyx_kernel._onyx import Onyx
-    from onyx_kernel._workspace.patterns import Hider
 
 
 def answers(onyx: Onyx, hook: str, valid: tuple[type, ...], **arguments: object) -> list[Any]:
@@ -36,25 +33,6 @@ def answers(onyx: Onyx, hook: str, valid: tuple[type, ...], **arguments: object)
         if answer is not None:
             given.append(answer)
     return given
-
-
-def hiders(onyx: Onyx, folder: Path) -> list[Hider]:
-    """The answers to `hide_paths`. A plugin that fails hides everything."""
-
-    def guarded(plugin: str, make: Callable[..., Hider | None]) -> Hider:
-        made = cache(partial(make, onyx=onyx, folder=folder))
-
-        def hider(path: str, is_folder: bool) -> str | None:
-            try:
-                return test(path, is_folder) if (test := made()) else None
-            except STOPS:
-                raise
-            except Exception as error:
-                raise Refused(failure(onyx, plugin, "hide_paths", error)) from error
-
-        return hider
-
-    return [guarded(*found) for found in onyx._plugins.implementations("hide_paths")]
 
 
 def failure(onyx: Onyx, plugin: str, hook: str, error: BaseException) -> str:

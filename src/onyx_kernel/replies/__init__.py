@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from onyx_kernel._offers import gather
 from onyx_kernel.replies._arguments import read_call
 from onyx_kernel.replies._formats import BUILT_IN, CallFormat, ReasoningFormat
 from onyx_kernel.replies._parser import Parser as _Parser
@@ -29,7 +30,7 @@ __all__ = [
 
 def reply_formats(onyx: Onyx | None = None) -> list[CallFormat | ReasoningFormat]:
     """Those that the plugins of `onyx` add, and then the built-in ones."""
-    answers = onyx._gather("register_reply_formats", object) if onyx else []
+    answers = gather(onyx, "register_reply_formats", object) if onyx else []
     return [*(a for a in answers if isinstance(a, CallFormat | ReasoningFormat)), *BUILT_IN]
 
 
