@@ -265,3 +265,28 @@ def test_memory_stays_flat_over_many_edits(scratch, editor):
         assert used_after(80) - settled < 60_000
     finally:
         tracemalloc.stop()
+
+
+class Endings(list):
+    @hookimpl
+    def on_completion(self, completion):
+        if not completion.is_warming:
+            self.append(completion.finish_reason)
+
+
+@pytest.mark.parametrize("reply", ["1", "1\n\ny = 2\nz = 3\n", "1\ny = 2\n```\nThat is it.\n"])
+def test_a_suggestion_that_is_whole_is_not_reported_as_cancelled(editor, reply):
+    onyx = editor(reply, plugins=[endings := Endings()]).onyx
+    assert onyx.suggest("a.py", "x = ").startswith("1")
+    assert endings == ["stop"]
+
+
+def test_a_drafted_line_is_finished_and_an_abandoned_block_is_cancelled(editor):
+    replies = ["um(a)\ny = 2\nz = 3\n", "1\ny = 2\nz = 3\n"]
+    user = editor(*replies, plugins=[endings := Endings()], warmUp=True).open("x = §")
+    user.type("s")
+    user.rest()
+    stages = user.open("w = §", "b.py").stages()
+    next(stages)
+    stages.close()
+    assert endings == ["stop", "cancelled"]

@@ -116,6 +116,12 @@ class RawReply(Stream):
             lambda: _until(prompt.stop, backend.complete(prompt)),
         )
 
+    def stop(self) -> None:
+        """Like `close`, for a reader that has all it wants: the reply counts as finished."""
+        if self._finish.reason == "cancelled" and not self._cancellation.cancelled:
+            self._finish = Finish("stop")
+        self.close()
+
     def _take(self, item: str | Reasoning | ToolCall | Finish) -> Iterable[str]:
         if item and isinstance(item, str):
             self._text.append(item)

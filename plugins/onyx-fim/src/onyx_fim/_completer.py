@@ -96,8 +96,6 @@ class Completer:
                     found = Ghost(shown, True)
                 if found.text or found.is_final:
                     self._remembered.add(buffer, found)
-                if found.is_final:
-                    ghosts.close()  # The engine should not go on while the caller shows this.
                 if found.text != shown:
                     yield self._insertion(buffer, found)
                 shown = found.text
@@ -119,8 +117,15 @@ class Completer:
             for piece in self.prompter.speed.timed(reply):
                 self.warmer.note_read(buffer)
                 written += piece
-                if "\n" in piece:
-                    yield ghost(written, site)
+                if "\n" not in piece:
+                    continue
+                found = ghost(written, site)
+                if found.is_final or not found.text.startswith(shown):
+                    reply.stop()  # The engine should not go on while the caller shows this.
+                    yield found
+                    return
+                shown = found.text
+                yield found
             yield ghost(written, site, reply.read().finish_reason)
 
     def _insertion(self, buffer: Buffer, found: Ghost, *, can_grow: bool = False) -> Suggestion:

@@ -23,6 +23,7 @@ class Draft:
             self._written += piece
             found = ghost(self._written, self._site) if "\n" in piece else None
             if found and (found.text or found.is_final):
+                reply.stop()
                 return found
             if not self._agrees():
                 return None
