@@ -296,3 +296,19 @@ def test_a_conflict_does_not_hold_up_a_command(scratch, model_calls):
     scratch.write({"a.py": "x = 3\n"})
     scratch.host.answers = [True]
     assert "x = 3" in model_calls(("shell", {"command": "cat a.py"}))[0].text
+
+
+@pytest.mark.parametrize(
+    "call", [edit("x", "y"), move("a.py", "b.py"), ("delete_file", {"path": "a.py"})]
+)
+def test_nobody_is_asked_to_create_a_file_that_the_call_needs(scratch, model_calls, call):
+    [result] = model_calls(call, mode="ask")
+    assert (result.failed, scratch.host.questions) == (True, [])
+    assert "There is no file a.py" in result.text
+
+
+def test_an_edit_that_replaces_nothing_still_asks_to_create_its_file(scratch, model_calls):
+    scratch.host.answers = [True]
+    model_calls(edit("", "x = 1\n"), mode="ask")
+    assert "creating a.py" in scratch.host.questions[0]
+    assert scratch.read("a.py") == "x = 1\n"

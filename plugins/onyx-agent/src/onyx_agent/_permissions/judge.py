@@ -12,7 +12,7 @@ from onyx_agent._permissions import always
 from onyx_agent._permissions.command_policy import judge_line, restriction_of_line
 from onyx_agent._permissions.policy import PLAN_IS_READ_ONLY, Policy, naming_tool, strictest
 from onyx_agent._permissions.rules import Kind, Rule
-from onyx_agent._permissions.tools import OWNER, ShellTool, StateTool, fits_plan
+from onyx_agent._permissions.tools import OWNER, EditTool, ShellTool, StateTool, fits_plan
 from onyx_kernel import Effect, Onyx, Tool, ToolCall, Turn, Verdict
 
 _NAMES_A_PATH = re.compile(r"path|file|dir|folder|source|src|dest|dst|target|^(from|to)$", re.I)
@@ -26,6 +26,8 @@ def verdict_for(onyx: Onyx, call: ToolCall, tool: Tool, turn: Turn) -> Verdict:
     verdict = judge_call(policy, call, tool)
     if verdict.decision != "ask":
         return verdict
+    if isinstance(tool, EditTool) and (path := tool.missing(call, turn)):
+        return Verdict("deny", f"There is no file {path}.")  # A yes could not make it work.
     offers = always.offers(
         policy, _proposals(policy, call, tool), lambda p: judge_call(p, call, tool)
     )

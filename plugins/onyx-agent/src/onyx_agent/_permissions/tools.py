@@ -1,8 +1,10 @@
 """The kinds of the agent's own tools that the rules know. Another plugin's get no such trust."""
 
-from attrs import frozen
+from collections.abc import Callable
 
-from onyx_kernel import Effect, Tool
+from attrs import field, frozen
+
+from onyx_kernel import Effect, Tool, ToolCall, Turn
 
 OWNER = "onyx-agent"
 
@@ -15,6 +17,14 @@ class ShellTool(Tool):
 @frozen
 class StateTool(Tool):
     """It touches only what Onyx keeps for itself, such as memory."""
+
+
+@frozen
+class EditTool(Tool):
+    """It ends in chat's edit pipeline."""
+
+    missing: Callable[[ToolCall, Turn], str | None] = field(kw_only=True)
+    """The file that a call cannot do without, if there is no such file."""
 
 
 def fits_plan(tool: Tool) -> bool:

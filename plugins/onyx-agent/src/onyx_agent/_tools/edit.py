@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from onyx_agent._permissions.tools import EditTool
 from onyx_agent._tools.arguments import Parameter, flag_argument, schema, text_argument
 from onyx_agent._tools.checks import checked
 from onyx_agent._tools.pending import pending_view
@@ -20,7 +21,7 @@ def edit_tools(onyx: Onyx) -> list[Tool]:
 
     def tool(name: str, about: str, revise: _Revise, *parameters: Parameter) -> Tool:
         paths = tuple(p.name for p in parameters if p.name in ("path", "source", "destination"))
-        return Tool(
+        return EditTool(
             name,
             about,
             partial(_run, onyx, revise, paths),
@@ -28,6 +29,7 @@ def edit_tools(onyx: Onyx) -> list[Tool]:
             parameters=schema(*parameters),
             writes=paths,
             preview=partial(_preview, onyx, revise),
+            missing=partial(_missing, onyx, revise, paths[0]),
         )
 
     return [
@@ -75,6 +77,17 @@ def _move(onyx: Onyx, call: ToolCall, turn: Turn) -> list[Revision]:
 
 def _delete(onyx: Onyx, call: ToolCall, turn: Turn) -> list[Revision]:
     return [Revision.of_deletion(onyx, turn, text_argument(call, "path"))]
+
+
+def _missing(onyx: Onyx, revise: _Revise, argument: str, call: ToolCall, turn: Turn) -> str | None:
+    """An edit that replaces nothing is a way to create a file."""
+    with suppress(OnyxError):
+        if revise is _write or (revise is _edit and not text_argument(call, "old").strip()):
+            return None
+        path, view = text_argument(call, argument), pending_view(onyx, turn)
+        if not (view.is_file(path) or view.is_file(path.replace("\\", "/"))):
+            return path
+    return None
 
 
 def _preview(onyx: Onyx, revise: _Revise, call: ToolCall, turn: Turn) -> str:
