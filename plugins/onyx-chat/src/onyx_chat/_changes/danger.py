@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from onyx_chat._merge import lines_of, splices
+from onyx_chat._merge import gutted, lines_of, splices
 
 SHRUNK_BELOW = 0.3
 FEW_LINES = 10
@@ -20,6 +20,7 @@ class Danger:
     """Then it never goes to disk without a Keep, and the user is warned."""
     trigger: str = ""
     """Set if it is so large that a code block is not even staged without the user's yes."""
+    part: str = "a large part of the file"
 
 
 def danger_in(old: str, new: str) -> Danger | None:
@@ -31,6 +32,10 @@ def danger_in(old: str, new: str) -> Danger | None:
     gone = (had - has).total()
     loses_code = gone >= min(max(FEW_LINES, had.total() * LARGE_SHARE), MANY_LINES)
     changed = sum(each.end - each.start + len(each.lines) for each in splices(lines, after))
+    danger = Danger(f"would lose {gone} lines", loses_code)
+    if not loses_code and (function := gutted(old, new)):
+        danger = evolve(danger, loses_code=True, part=f"most of {function}")
     if len(lines) >= LONG_FILE and changed >= MANY_LINES:
-        return Danger(f"would have {changed} lines added or removed", loses_code, "large_rewrite")
-    return Danger(f"would lose {gone} lines", True) if loses_code else None
+        reason = f"would have {changed} lines added or removed"
+        return evolve(danger, reason=reason, trigger="large_rewrite")
+    return danger if danger.loses_code else None

@@ -161,7 +161,7 @@ def _cautions(onyx: Onyx, turn: Turn, revision: Revision, edit: Edit, route: Rou
         if route is Route.BLOCK and danger.trigger:
             _ask_about(onyx, turn, edit.path, danger)
         if danger.loses_code:
-            cautions.append("It removes a large part of the file.")
+            cautions.append(f"It removes {danger.part}.")
     return cautions
 
 

@@ -1,7 +1,7 @@
 """Puts a model's text into a file's, with no model call and no I/O. Start at `edit.py`."""
 
 from onyx_chat._merge.cells import is_one_cell, with_cell
-from onyx_chat._merge.checks import check_bodies
+from onyx_chat._merge.checks import check_bodies, gutted
 from onyx_chat._merge.diff import Conflict, Splice, lines_of, merged, spliced, splices
 from onyx_chat._merge.edit import is_fragment, merge_edit
 from onyx_chat._merge.indentation import retabbed
@@ -16,6 +16,7 @@ __all__ = [
     "Span",
     "Splice",
     "check_bodies",
+    "gutted",
     "holds_lines",
     "is_fragment",
     "is_one_cell",

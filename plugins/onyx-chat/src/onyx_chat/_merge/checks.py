@@ -18,6 +18,7 @@ _MAX_SHRINK_BY_WEAK_ANCHORS = 5
 _MAX_SHRINK_WITHOUT_MARKERS = 20
 _MAX_REPLACED_BY_A_COMMENT = 2
 _MAX_REMARKS = 20
+_MOST_OF_A_BODY = 0.6
 _PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", ".org", ".csv")
 # Stricter than `is_comment`, which takes `#include`, `#id` and `*p = 1` too.
 _REMARK = re.compile(
@@ -27,6 +28,7 @@ _REMARK = re.compile(
 )
 _EMPTIED_LINES = re.compile(r"(?m)^([ \t]*+)(.{1,200}\{) ?(/\*.{1,200}\*/) ?(\}[);,]*)(?=\r?$)")
 _FILLERS = ("pass", "...", "{")
+_STUB = re.compile(r"(?:raise|throw|panic|todo|unimplemented)\b(?! *=)|(?:pass|\.\.\.)$")
 
 
 def check_losses(file: File, block: Block, span: range, head: Anchor, tail: Anchor) -> None:
@@ -96,6 +98,35 @@ def check_bodies(original: str, text: str, path: str, *, is_quoted: bool) -> Non
             ends_a_body = at + 1 == len(new) or new[at + 1].depth < new[at].depth
             if (is_much and (len(added) == 1 or ends_a_body)) or _is_whole_body(new, at, strings):
                 raise MergeRefused(f"{quoted(new[at].text)} may stand for code that is left out")
+
+
+def gutted(original: str, text: str) -> str | None:
+    """A function whose code has given way to a stub, or to a few lines that are no function.
+
+    One that is only deleted or shortened, or whose code has moved, was meant to be.
+    """
+    old, new = solid(split(original)), solid(split(text))
+    held, strings = set(keys(new)), inside_strings(old)
+    functions = [found for found in definitions(old) if not found.is_class]
+    matched = [(-1, -1), *pairs(keys(old), keys(new)), (len(old), len(new))]
+    for (x, y), (next_x, next_y) in pairwise(matched):
+        if not (added := [*filter(_is_statement, new[y + 1 : next_y])]):
+            continue
+        for found in (d for d in functions if d.start <= x + 1 < next_x <= d.end):
+            inside = range(found.header + 1, found.end)
+            body = [at for at in inside if at not in strings and _is_statement(old[at])]
+            lost = sum(x < at < next_x and old[at].key not in held for at in body)
+            is_stub = _STUB.match(added[-1].key) and next_x > max(body, default=0)
+            is_named = re.search(rf"\b{re.escape(found.name)}\b", " ".join(keys(added)))
+            is_gone = x < found.header and not (is_named or definitions(new[y + 1 : next_y]))
+            is_less = len(added) < len(body) + (x < found.header)
+            if lost > max(1, _MOST_OF_A_BODY * len(body)) and is_less and (is_stub or is_gone):
+                return found.name
+    return None
+
+
+def _is_statement(line: Line) -> bool:
+    return _is_code(line) or line.key in ("pass", "...")
 
 
 def _spread(match: re.Match[str]) -> str:
