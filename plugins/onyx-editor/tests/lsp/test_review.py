@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from onyx_chat import Change, PendingChanges
+from onyx_chat import Change, PendingChanges, Revision, Route, submit
 from onyx_editor._lsp import review
 
 SAVED = "".join(f"v{number} = '😀'\r\n" for number in range(20))
@@ -110,6 +110,34 @@ def test_a_hidden_file_or_the_kill_switch_takes_a_change_out_of_reach(
         with pytest.raises(editor.Failed):
             attempt()
     assert (scratch.read("a.py"), scratch.backend.requests) == (SAVED, [])
+
+
+@pytest.mark.parametrize("half", ["old.py", "new.py"])
+@pytest.mark.parametrize(("action", "left"), [("keep", "new.py"), ("discard", "old.py")])
+def test_a_hunk_of_a_move_settles_both_halves(panel, scratch, half, action, left):
+    scratch.installed = ["onyx-chat"]
+    scratch.write({"old.py": "x = 1\n"})
+    turn = (onyx := scratch.open()).new_turn()
+    submit(onyx, turn, Revision.of_move(onyx, turn, "old.py", "new.py"), Route.STAGE)
+    editor = panel()
+    settle(editor, action, shown(editor, half), 1)
+    assert ([file.name for file in scratch.root.glob("*.py")], editor.state["changes"]) == (
+        [left],
+        [],
+    )
+
+
+def test_what_is_staged_while_a_keep_asks_its_question_is_not_kept_unseen(panel, scratch, pending):
+    def stage_more(_):
+        pending.stage("a.py", BOTH + "unseen = 1\r\n", base=BOTH)
+        return True
+
+    (scratch.root / "a.py").chmod(0o444)
+    editor = panel()
+    editor.answers["onyx/ask"] = stage_more
+    with pytest.raises(editor.Failed, match="changed since it was shown"):
+        settle(editor, "keep", shown(editor))
+    assert scratch.read("a.py") == SAVED
 
 
 def test_a_new_file_that_is_open_and_empty_takes_its_change(panel, pending):

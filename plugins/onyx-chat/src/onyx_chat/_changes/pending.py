@@ -92,35 +92,21 @@ class PendingChanges:
 
     def keep(self, *paths: str | Path, force: bool = False) -> _Changes:
         """Write all of the changes, or none. `force` is a yes to changing read-only files."""
-        paths = self._with_moves(paths)
-        if not force:
-            self._ask_about_read_only(self.list(*paths))
-        with self._proposals.editing() as files:
-            changes = self.list(*paths)
-            self._write(changes, files)
-            for name in among(self._disk, files, paths):
-                del files[name]
-        self._report("changes_kept", changes)
-        return changes
+        return self._keep(paths, None, force)
 
     def discard(self, *paths: str | Path) -> _Changes:
         """Drop the changes, and return them."""
-        paths = self._with_moves(paths)
-        with self._proposals.editing() as files:
-            changes = self.list(*paths)
-            parts = [p for c in changes for p in _reversed(c.path, files[c.path], c.new, c.old)]
-            self._history.note("discarded", parts)
-            for name in among(self._disk, files, paths) if paths else [*files]:
-                del files[name]
-        self._report("changes_discarded", changes)
-        return changes
+        return self._discard(paths, None)
 
     def keep_hunks(self, shown: Change, numbers: Collection[int], *, force: bool = False) -> None:
         """`shown` is the change as the user saw it. If it has moved on, nothing is done."""
-        chosen, _ = shown.split(numbers)
+        chosen, others = shown.split(numbers)
+        if others == shown.old:
+            self._keep([shown.path], shown, force)
+            return
         if not force:
             self._ask_about_read_only([shown])
-        with self._narrowing(shown) as files:
+        with self._as_shown(shown) as files:
             self._write([evolve(shown, new=chosen)], files)
             earlier = evolve(files[shown.path], base=shown.old)
             files[shown.path] = earlier.after_keeping(chosen, shown.new)
@@ -128,7 +114,10 @@ class PendingChanges:
 
     def discard_hunks(self, shown: Change, numbers: Collection[int]) -> None:
         _, others = shown.split(numbers)
-        with self._narrowing(shown) as files:
+        if others == shown.old:
+            self._discard([shown.path], shown)
+            return
+        with self._as_shown(shown) as files:
             earlier = files[shown.path]
             self._history.note("discarded", _reversed(shown.path, earlier, shown.new, others))
             files[shown.path] = evolve(earlier, base=shown.old, text=others)
@@ -218,6 +207,29 @@ class PendingChanges:
 
         shutil.rmtree(folder_of(self._onyx, self._workspace), ignore_errors=True)
 
+    def _keep(self, paths: Sequence[str | Path], shown: Change | None, force: bool) -> _Changes:
+        paths = self._with_moves(paths)
+        if not force:
+            self._ask_about_read_only(self.list(*paths))
+        with self._as_shown(shown) as files:
+            changes = self.list(*paths)
+            self._write(changes, files)
+            for name in among(self._disk, files, paths):
+                del files[name]
+        self._report("changes_kept", changes)
+        return changes
+
+    def _discard(self, paths: Sequence[str | Path], shown: Change | None) -> _Changes:
+        paths = self._with_moves(paths)
+        with self._as_shown(shown) as files:
+            changes = self.list(*paths)
+            parts = [p for c in changes for p in _reversed(c.path, files[c.path], c.new, c.old)]
+            self._history.note("discarded", parts)
+            for name in among(self._disk, files, paths) if paths else [*files]:
+                del files[name]
+        self._report("changes_discarded", changes)
+        return changes
+
     def _joined(
         self, path: str, waiting: Proposal | None, other: Proposal, base: str | None
     ) -> Proposal:
@@ -293,14 +305,12 @@ class PendingChanges:
             self._onyx.emit(Event(kind, count=len(items)))
 
     @contextmanager
-    def _narrowing(self, shown: Change) -> Iterator[dict[str, Proposal]]:
+    def _as_shown(self, shown: Change | None) -> Iterator[dict[str, Proposal]]:
         """Hunk numbers mean nothing once the change has moved on."""
         with self._proposals.editing() as files:
-            if self.list(shown.path) != [shown]:
+            if shown and self.list(shown.path) != [shown]:
                 raise OnyxError(f"{shown.path} has changed since it was shown. Look again.")
             yield files
-            if files[shown.path].base == files[shown.path].text:
-                del files[shown.path]
 
 
 def _reversed(path: str, proposal: Proposal, before: str | None, after: str | None) -> list[Part]:

@@ -33,8 +33,9 @@ def settle(chat: Chat, asked: Settlement) -> None:
         raise OnyxError(f"{asked.path} has no pending change.")
     if shown and asked.version not in (None, version_of(shown)):
         raise OnyxError(f"{shown.path} has changed since it was shown. Look again.")
-    if shown and asked.hunks:
-        (pending.keep_hunks if is_keep else pending.discard_hunks)(shown, asked.hunks)
+    if shown and asked.version:  # By hunk, so that it is checked again as it is settled.
+        numbers = asked.hunks or range(1, len(shown.hunks) + 1)
+        (pending.keep_hunks if is_keep else pending.discard_hunks)(shown, numbers)
     else:
         (pending.keep if is_keep else pending.discard)(*([shown.path] if shown else []))
 
