@@ -114,6 +114,14 @@ def test_a_secret_that_the_cursor_splits_is_not_sent(with_secret, scratch):
     assert not scratch.backend.raw_prompts
 
 
+def test_the_middle_of_a_private_key_is_not_sent(edit, scratch):
+    scratch.installed = ["onyx-zeta", "onyx-airgap", "onyx-sandbox"]
+    rows = "".join(f"{'MadeUpRow' * 7}{number:02}\n" for number in range(50))
+    editor = edit(f"-----BEGIN PRIVATE KEY-----\n{rows}-----END PRIVATE KEY-----\n")
+    editor.after("Row25").suggest(invoked=True)
+    assert not scratch.backend.raw_prompts
+
+
 @pytest.mark.parametrize("name", ["zeta-2", "zeta-2.1", "sweep"])
 def test_a_real_model_is_asked_and_its_answer_fits_the_file(edit, scratch, real_model, name):
     class Log:

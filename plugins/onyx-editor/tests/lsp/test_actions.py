@@ -68,3 +68,13 @@ def test_the_kill_switch_reaches_a_running_editor(editor, scratch):
         editor.run("onyx.chat", "Hello")
     editor.run("onyx.ai", "on")
     assert editor.actions(NAME, editor.span(0, 0, 0, 0))
+
+
+def test_a_selection_inside_a_private_key_is_withheld(serve, scratch):
+    rows = "".join(f"{'MadeUpRow' * 7}{number:02}\n" for number in range(9))
+    editor = serve(installed=["chat", "airgap"])
+    editor.answers["window/showMessageRequest"] = lambda params: params["actions"][0]
+    editor.open("a.py", f"-----BEGIN PRIVATE KEY-----\n{rows}-----END PRIVATE KEY-----\n")
+    editor.choose(editor.actions("a.py", editor.span(3, 0, 5, 0))["explain"])
+    assert "lines 4-5" in scratch.backend.last_prompt
+    assert "MadeUpRow" not in scratch.backend.last_prompt

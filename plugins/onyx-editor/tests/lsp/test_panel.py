@@ -140,6 +140,23 @@ def test_no_attachment_carries_a_hidden_file(panel, scratch):
     assert ("@a.py" in offered, "@secret.py" in offered) == (True, False)
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "diff --cc {0}",
+        "diff --combined {0}",
+        "\x1b[1mdiff --git a/{0} b/{0}\x1b[m",
+        "| diff --git a/{0} b/{0}",
+    ],
+)
+def test_a_hidden_files_patch_is_left_out_however_git_prints_it(panel, scratch, header):
+    scratch.write({".onyxnoai": "secret.py"})
+    text = f"{header.format('secret.py')}\n+plum\n{header.format('a.py')}\n+pear\n"
+    panel().send("Fix @terminal", {"kind": "terminal", "text": text})
+    prompt = scratch.backend.last_prompt
+    assert ("plum" in prompt, "+pear" in prompt) == (False, True)
+
+
 def test_a_question_that_is_refused_is_given_back(panel, scratch):
     scratch.write({".onyxnoai": "secret.py", "secret.py": "plum = 1\n"})
     editor = panel()

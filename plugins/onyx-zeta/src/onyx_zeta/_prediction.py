@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve
 
-from onyx_kernel import Buffer, Control, Model, NoModel, Onyx, RawPrompt, Suggestion, Turn
+from onyx_kernel import Buffer, Control, Model, NoModel, Onyx, RawPrompt, Suggestion, Turn, plain
 from onyx_zeta._excerpt import Excerpt, excerpt_of, is_plausible, minimal_edit, region_around
 from onyx_zeta._formats import FORMATS, Format
 from onyx_zeta._reversal import undoes
@@ -15,6 +15,7 @@ _HISTORY_BYTES = 8000
 _TOKENS_BESIDE_HISTORY = 2000
 _SPARE_TOKENS = 128
 _FRESH_EDITS = 3
+_MARGIN = 4000
 
 
 def predict(
@@ -41,7 +42,8 @@ def predict(
         visible = [edit for edit in visible if edit.path == buffer.path]
     room = min(_HISTORY_BYTES, 2 * (model.window - _TOKENS_BESIDE_HISTORY))
     recent = [evolve(e, path=turn.workspace.locate(e.path)) for e in _recent(form, visible, room)]
-    if not (safe := _redacted(onyx, turn, excerpt, recent)):
+    around = plain(buffer.text[max(0, span[0] - _MARGIN) : span[1] + _MARGIN])
+    if not (safe := _redacted(onyx, turn, excerpt, around, recent)):
         return None
     shown, parts = safe[0].region, tuple(form.render(*safe))
     prompt = RawPrompt(
@@ -85,17 +87,17 @@ def _recent(form: Format, edits: Sequence[Edit], room: int) -> list[Edit]:
 
 
 def _redacted(
-    onyx: Onyx, turn: Turn, excerpt: Excerpt, edits: Sequence[Edit]
+    onyx: Onyx, turn: Turn, excerpt: Excerpt, around: str, edits: Sequence[Edit]
 ) -> tuple[Excerpt, list[Edit]] | None:
     """Guards read the code first, since a format's tokens and a diff's signs can split a secret.
 
-    `None` if one lies across the cursor or an edge of the region.
+    `None` if one lies across the cursor or an edge of the region or of the excerpt.
     """
     pieces = [excerpt.before, excerpt.head, excerpt.tail, excerpt.after, excerpt.original]
     sides = [side for edit in edits for side in (edit.old, edit.new)]
-    whole, *texts = onyx.redact([_whole(excerpt), *pieces, *sides], turn)
+    around, whole, *texts = onyx.redact([around, _whole(excerpt), *pieces, *sides], turn)
     safe, sides = Excerpt(excerpt.path, *texts[: len(pieces)]), texts[len(pieces) :]
-    if _whole(safe) != whole:
+    if _whole(safe) != whole or whole not in around:
         return None
     pairs = zip(edits, sides[::2], sides[1::2], strict=True)
     return safe, [evolve(edit, old=old, new=new) for edit, old, new in pairs]

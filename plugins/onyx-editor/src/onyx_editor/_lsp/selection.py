@@ -1,10 +1,12 @@
 """What the code actions ask about a selection."""
 
+import io
 import os
 
 from attrs import frozen
 from lsprotocol.types import Range
 
+from onyx_chat import without_key_rows
 from onyx_editor._attachments import ATTACHED
 from onyx_editor._lsp.buffers import Snapshot
 from onyx_kernel import Context, Excerpt, Onyx
@@ -36,7 +38,8 @@ class Selection:
         string = snapshot.text.string
         start, end = sorted(map(snapshot.text.offset, (span.start, span.end)))
         end = max(start, end - 1)  # A selection that ends with a line takes none of the next.
-        code = string[string.rfind("\n", 0, start) + 1 : string.find("\n", end) + 1 or None]
+        rows = slice(string.count("\n", 0, start), string.count("\n", 0, end) + 1)
+        code = "".join(io.StringIO(without_key_rows(string), newline="\n").readlines()[rows])
         first, last = (snapshot.text.position(offset).line + 1 for offset in (start, end))
         return cls(
             typed_path(onyx, snapshot), first, last, code, Excerpt.of(name, string, (first, last))
