@@ -33,6 +33,8 @@ def encode(text: str, old: bytes, name: str) -> bytes:
         character = error.object[error.start]
         line = error.object.count("\n", 0, error.start) + 1
         advice = "" if encoding.startswith("utf") else " Leave it out, or save the file as UTF-8."
+        if character == "\ufffd":  # To save what an editor has misread would destroy the text.
+            advice = f" If your editor shows it there, reopen the file as {encoding}."
         raise OnyxError(
             f"{name} is in the encoding {encoding}, which cannot hold {character!r}"
             f" (U+{ord(character):04X}, line {line}).{advice}"

@@ -78,6 +78,10 @@ class Editor:
     def ask(self, method, params=None):
         return self.begin(method, params).result(PATIENCE)
 
+    def reply(self, **fields):
+        """To the latest request that `answers` has left open."""
+        self._send(id=self._unanswered, **fields)
+
     def run(self, command, *arguments):
         return self.ask("workspace/executeCommand", {"command": command, "arguments": arguments})
 
@@ -172,8 +176,10 @@ class Editor:
 
     def _take(self, message):
         if method := message.get("method"):
+            if not (answer := self.answers.get(method, lambda params: None)):
+                self._unanswered = message.get("id")
             self.heard.append((method, message["params"]))
-            if "id" in message and (answer := self.answers.get(method, lambda params: None)):
+            if "id" in message and answer:
                 self._send(id=message["id"], result=answer(message["params"]))
         elif "error" in message:
             self._open.pop(message["id"]).set_exception(Failed(message["error"]))

@@ -113,3 +113,79 @@ def test_search_finds_unsaved_text_but_does_not_store_it(serve, scratch, monkeyp
     editor.tell("textDocument/didClose", editor.at("a.py", 0, 0))
     editor.run("onyx.search", "saved")
     assert editor.messages.count("a.py:1") == 2
+
+
+LATIN = "# café crème brûlée à la française\nx = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "shown"),
+    [
+        (LATIN, "cp1252", LATIN.encode("cp1252").decode(errors="replace")),
+        ("a\r\nx = 1\nb\r\nc\n", "utf-8", "a\r\nx = 1\r\nb\r\nc\r\n"),
+    ],
+)
+def test_a_file_that_the_editor_has_garbled_is_kept_on_disk(
+    serve, scratch, pending, text, encoding, shown
+):
+    scratch.write({"b.py": text.encode(encoding)})
+    editor = serve()
+    editor.open("b.py", shown)
+    for old, new in ("12", "23"):  # The second comes before the editor has reloaded it.
+        pending.stage("b.py", text.replace("1", new), base=text.replace("1", old))
+        editor.run("onyx.keep", "b.py")
+    assert (scratch.root / "b.py").read_bytes() == text.replace("1", "3").encode(encoding)
+    assert editor.texts["b.py"] == shown
+
+
+def test_typing_in_a_misread_file_is_neither_written_behind_nor_saved(serve, scratch, pending):
+    scratch.write({"b.py": (data := LATIN.encode("cp1252"))})
+    pending.stage("b.py", LATIN.replace("1", "2"), base=LATIN)
+    editor = serve()
+    editor.open("b.py", data.decode(errors="replace"))
+    editor.run("onyx.changes.list")
+    editor.change("b.py", editor.span(0, 0, 0, 0), "# typed ")
+    with pytest.raises(editor.Failed, match="reopen the file as cp1252"):
+        editor.run("onyx.keep", "b.py")
+    assert (scratch.root / "b.py").read_bytes() == data
+
+
+def test_a_byte_order_mark_that_the_editor_sends_stays_in_its_buffer(serve, pending):
+    editor = serve()
+    editor.open("a.py", f"\ufeff{SAVED}")
+    editor.run("onyx.keep")
+    assert editor.texts["a.py"] == f"\ufeff{SAVED}".replace("a = 1", "a = 10")
+
+
+def test_an_edit_counts_as_shown_though_a_keystroke_comes_with_it(serve, pending):
+    def apply(params):
+        [edit] = params["edit"]["documentChanges"][0]["edits"]
+        key = {"range": editor.span(3, 0, 3, 0), "text": "k"}
+        changes = [{"range": edit["range"], "text": edit["newText"]}, key]
+        document = {"uri": editor.uri("a.py"), "version": 3}
+        editor.tell("textDocument/didChange", {"textDocument": document, "contentChanges": changes})
+        return {"applied": True}
+
+    editor = serve()
+    editor.answers["workspace/applyEdit"] = apply
+    editor.open("a.py", SAVED)
+    editor.run("onyx.keep")
+    assert not pending.list()
+
+
+@pytest.mark.parametrize("applied", [True, False])
+def test_a_keep_that_is_stopped_halfway_writes_all_of_its_files_or_none(serve, pending, applied):
+    def apply(params):
+        if "b.py" not in str(params):
+            return editor.apply(params)
+        editor.tell("onyx/stop")
+        return editor.apply(params) if applied else {"applied": False}
+
+    pending.stage("b.py", "B\n", base="b\n")
+    editor, before = serve(), {"a.py": SAVED, "b.py": "b\n"}
+    editor.answers["workspace/applyEdit"] = apply
+    for name, text in before.items():
+        editor.open(name, text)
+    editor.begin("onyx/command", {"words": ["keep"]}).exception(60)
+    assert [editor.texts[name] != before[name] for name in before] == [applied, applied]
+    assert len(pending.list()) == (0 if applied else 2)

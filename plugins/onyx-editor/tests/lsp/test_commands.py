@@ -185,3 +185,18 @@ def test_the_model_hears_once_of_the_problems_that_its_edit_caused(serve, scratc
     report("y is undefined", "the user's own")
     editor.run("onyx.chat", "And now?")
     assert scratch.backend.requests[-1].question.text == "And now?"
+
+
+@pytest.mark.parametrize(("answer", "is_sent"), [({"result": None}, False), ({"error": {}}, True)])
+def test_a_dismissed_sanitizer_sends_nothing_and_one_that_cannot_ask_redacts(
+    serve, scratch, until, answer, is_sent
+):
+    key = "ghp_" + "a1B2c3D4e5F6" * 3
+    editor = serve(installed=["chat", "airgap"])
+    editor.answers["window/showMessageRequest"] = None
+    turn = editor.begin("onyx/chat", {"text": f"Is {key} valid?"})
+    until(lambda: editor.said("window/showMessageRequest"))
+    editor.reply(**answer)
+    turn.result(60)
+    assert len(scratch.backend.requests) == is_sent
+    assert key not in repr([request.messages for request in scratch.backend.requests])

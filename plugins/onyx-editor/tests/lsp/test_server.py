@@ -31,6 +31,36 @@ def register_commands():
         socket.create_connection({address!r}, 5).close()
     return [click.Command("dial", callback=dial)]
 """
+STUCK = """
+import threading
+from onyx_kernel.testing import ScriptedBackend
+
+class Stuck(ScriptedBackend):
+    def stream(self, request):
+        yield "Well, "
+        threading.Event().wait()
+
+register_backends = Stuck().register_backends
+"""
+
+
+def test_the_server_ends_with_its_editor_though_a_turn_will_not_stop(launch, install, until):
+    install(STUCK)
+    editor = launch()
+    editor.initialize(editor.PANEL).begin("onyx/chat", {"text": "Go"})
+    until(lambda: editor.events("text"))
+    editor.process.stdin.close()
+    assert editor.process.wait(60) == 1
+
+
+def test_bad_parameters_are_logged_without_a_traceback(serve, caplog):
+    editor = serve(installed=[])
+    editor.tell("textDocument/didOpen", {"textDocument": {"text": "x = 1"}})
+    with pytest.raises(editor.Failed, match="not valid"):
+        editor.ask("textDocument/codeAction", {})
+    editor.ask("onyx/status")
+    assert caplog.records
+    assert "Traceback" not in caplog.text
 
 
 def test_nothing_but_protocol_reaches_stdout(launch, install, monkeypatch):

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from attrs import define, evolve, field, frozen
@@ -10,11 +11,12 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from onyx_editor._diagnostics import Diagnostics, Problem
-from onyx_editor._lsp.text import Text, changed_lines
+from onyx_editor._lsp.text import Text, changed_lines, is_garbled
 from onyx_editor._lsp.wire import Client
-from onyx_kernel import Buffer, Cancellation, OnyxError
+from onyx_kernel import Buffer, Cancellation, OnyxError, Workspace
 
 _SECONDS_TO_SHOW_AN_EDIT = 5
+_MARK = "\ufeff"
 _SEVERITIES = {None: "error", 1: "error", 2: "warning"}
 
 
@@ -51,10 +53,11 @@ class Buffers:
 
     lists_all = True
 
-    def __init__(self, client: Client, root: Path, encoding: str) -> None:
-        self._client, self._root, self._encoding = client, root, encoding
+    def __init__(self, client: Client, disk: Workspace, encoding: str) -> None:
+        self._client, self._disk, self._encoding = client, disk, encoding
         self._open: dict[str, Snapshot] = {}
-        self._deleted: set[Path] = set()
+        self._stands_for_file: dict[str, tuple[Text, bool]] = {}
+        """By URI, whether that very text is served in place of the disk's."""
         self._awaited: _Awaited | None = None
         self._writing = threading.Lock()
         self.work = _Work()
@@ -65,7 +68,7 @@ class Buffers:
         return self._open.get(uri)
 
     def open(self, item: types.TextDocumentItem) -> Snapshot | None:
-        if not (path := path_of(item.uri)) or not (name := name_in(self._root, item.uri)):
+        if not (path := path_of(item.uri)) or not (name := name_in(self._disk.root, item.uri)):
             return None
         file = Path(os.path.realpath(path))
         return self._put(
@@ -75,14 +78,15 @@ class Buffers:
     def change(self, params: types.DidChangeTextDocumentParams) -> Snapshot | None:
         if not (before := self.get(params.text_document.uri)):
             return None
-        text, cursor = before.text, before.cursor
-        for change in params.content_changes:
+        text, cursor, awaited, is_seen = before.text, before.cursor, self._awaited, False
+        for change in params.content_changes:  # Keys that follow an edit may come along with it.
             text, cursor = text.edited(getattr(change, "range", None), change.text)
+            if awaited and awaited.file == before.file:
+                is_seen |= text.string.splitlines() == awaited.lines
         version = params.text_document.version
         after = evolve(before, text=text, cursor=cursor, version=version, since=time.monotonic())
         self._put(after)
-        awaited = self._awaited
-        if awaited and awaited.file == after.file and text.string.splitlines() == awaited.lines:
+        if awaited and is_seen:
             awaited.seen.set()
         return after
 
@@ -95,6 +99,7 @@ class Buffers:
             self._put(snapshot)
 
     def close(self, uri: str) -> Snapshot | None:
+        self._stands_for_file.pop(uri, None)
         return self._open.pop(uri, None)
 
     def diagnose(self, params: types.PublishDiagnosticsParams) -> None:
@@ -110,11 +115,13 @@ class Buffers:
         return [snapshot.file for snapshot in list(self._open.values())]
 
     def read(self, path: Path) -> str | None:
-        return snapshot.text.string if (snapshot := self._of(path)) else None
+        return snapshot.text.string.removeprefix(_MARK) if (snapshot := self._of(path)) else None
 
     def write(self, path: Path, old: str, new: str) -> None:
         with self._writing:
-            if not (snapshot := self._of(path)) or snapshot.text.string != old:
+            if (snapshot := self._of(path)) and snapshot.text.string.startswith(_MARK):
+                old, new = _MARK + old, _MARK + new
+            if not snapshot or snapshot.text.string != old:
                 raise OnyxError(f"{path.name} has just changed in the editor. Try again.")
             if not self._client.can("workspace", "apply_edit"):
                 raise OnyxError(
@@ -132,7 +139,8 @@ class Buffers:
                 self._awaited = None
 
     def forget(self, path: Path) -> None:
-        self._deleted.add(path)
+        for snapshot in self._all_of(path):
+            self._stands_for_file[snapshot.uri] = snapshot.text, False
 
     def edit(self, snapshot: Snapshot, start: int, end: int, new: str) -> types.WorkspaceEdit:
         edit = types.TextEdit(snapshot.text.range(start, end), new)
@@ -146,19 +154,36 @@ class Buffers:
 
     def _apply(self, snapshot: Snapshot, start: int, end: int, new: str) -> None:
         params = types.ApplyWorkspaceEditParams(self.edit(snapshot, start, end, new), "Onyx")
-        answer = self._client.ask(types.WORKSPACE_APPLY_EDIT, params, self.work.cancellation)
+        # An editor applies even a cancelled edit, and a Keep must know what it has written.
+        answer = self._client.ask(
+            types.WORKSPACE_APPLY_EDIT, params, self.work.cancellation, _SECONDS_TO_SHOW_AN_EDIT
+        )
         if not getattr(answer, "applied", False):
             reason = getattr(answer, "failureReason", None) or "it gave no reason"
             raise OnyxError(f"The editor refused the edit to {snapshot.name}: {reason}.")
 
     def _put(self, snapshot: Snapshot) -> Snapshot:
         self._open[snapshot.uri] = snapshot
-        self._deleted.discard(snapshot.file)
+        self._stands_for_file.pop(snapshot.uri, None)
         return snapshot
 
     def _of(self, path: Path) -> Snapshot | None:
-        found = (snapshot for snapshot in list(self._open.values()) if snapshot.file == path)
-        return None if path in self._deleted else next(found, None)
+        return next(filter(self._is_served, self._all_of(path)), None)
+
+    def _all_of(self, path: Path) -> list[Snapshot]:
+        return [snapshot for snapshot in list(self._open.values()) if snapshot.file == path]
+
+    def _is_served(self, snapshot: Snapshot) -> bool:
+        """The answer holds until the buffer changes, since an editor is slow to see the disk."""
+        text, is_served = self._stands_for_file.get(snapshot.uri, (None, True))
+        if text is not snapshot.text:
+            is_served = True
+            with suppress(OnyxError):  # It has never been saved.
+                is_served = not is_garbled(
+                    snapshot.text.string, self._disk.read_bytes(snapshot.file)
+                )
+            self._stands_for_file[snapshot.uri] = snapshot.text, is_served
+        return is_served
 
 
 def name_in(root: Path, uri: str) -> str | None:

@@ -23,6 +23,8 @@ from onyx_kernel import Cancelled, Onyx, OnyxError, printable
 
 Work = Callable[[View], object]
 
+_SECONDS_TO_WIND_UP = 5
+
 
 class Commands:
     def __init__(self, onyx: Onyx, screen: Screen, buffers: Buffers) -> None:
@@ -113,7 +115,7 @@ class Commands:
         except asyncio.CancelledError:
             view.cancellation.cancel()
             if progress.conversation:  # It has begun, and the state is final only when it ends.
-                await asyncio.gather(done, return_exceptions=True)
+                await self._ending(done)
             done.cancel()
             raise
         except Cancelled:
@@ -139,6 +141,12 @@ class Commands:
         with suppress(OnyxError):  # AI is off, or there is no onyx-chat.
             return self.chat.changes.list()
         return []
+
+    async def _ending(self, done: asyncio.Future[None]) -> None:
+        """Work that ignores its cancellation must not keep the process alive without its editor."""
+        outcome: asyncio.Future[Any] = asyncio.gather(done, return_exceptions=True)
+        await asyncio.wait([outcome, self._screen.client.gone], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([outcome], timeout=_SECONDS_TO_WIND_UP)
 
     def _send_later(self, text: str) -> None:
         async def send() -> None:

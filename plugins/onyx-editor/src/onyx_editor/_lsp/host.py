@@ -57,6 +57,9 @@ class EditorHost(Host):
         )
         answer = self._ask(types.WINDOW_SHOW_MESSAGE_REQUEST, params)
         # No answer would mean that nobody is there, and a command may then go ahead.
+        if answer is None and _NO not in options and self._stop:
+            self._stop()
+            raise Cancelled("Cancelled.")
         return titled.get(getattr(answer, "title", ""), _NO if _NO in options else None)
 
     def approve(self, call: ToolCall, question: str, always: Sequence[str]) -> bool | str:
@@ -97,12 +100,13 @@ class EditorHost(Host):
         return False
 
     def _ask(self, method: str, params: object) -> object:
+        """False if the editor cannot ask at all."""
         try:
             return self._client.ask(method, params, self.cancellation)
         except Cancelled:
             raise
         except OnyxError:
-            return None
+            return False
 
     async def _draw(self, bar: "_Bar") -> None:
         """A job that is soon over is never shown."""

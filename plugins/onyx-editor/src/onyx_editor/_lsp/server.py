@@ -31,6 +31,7 @@ class Server:
         """Returns the exit code."""
         # pygls would log each failed request with a traceback, and with the user's code.
         logging.getLogger("pygls.protocol").setLevel(logging.CRITICAL)
+        logging.getLogger("pygls.server").addFilter(_has_no_traceback)
         self._client.route(types.INITIALIZE, self._initialize)
         self._client.route(types.SHUTDOWN, self._shut_down)
         self._client.route(types.EXIT, lambda _: sys.exit())
@@ -81,6 +82,10 @@ class Server:
 
     def _shut_down(self, _: object) -> None:
         self._is_shut_down = True
+
+
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    return not record.exc_info
 
 
 def _project_of(params: types.InitializeParams) -> Path | None:

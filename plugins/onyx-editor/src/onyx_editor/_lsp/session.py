@@ -27,7 +27,7 @@ _CHAT, _STOP = "onyx.chat", "onyx.stop"
 class Session:
     def __init__(self, onyx: Onyx, screen: Screen, encoding: str) -> None:
         self._onyx, self._client, self._stoppable = onyx, screen.client, screen.stoppable
-        self._buffers = Buffers(screen.client, onyx.workspace.root, encoding)
+        self._buffers = Buffers(screen.client, onyx.workspace, encoding)
         self._suggestions = Suggestions(onyx, screen, self._buffers)
         self._commands = Commands(onyx, screen, self._buffers)
         self._state = self._commands.state

@@ -8,6 +8,8 @@ from typing import Self
 from attrs import evolve, frozen
 from lsprotocol.types import Position, Range
 
+from onyx_kernel import decode, plain
+
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 """For each position encoding, its codec and the bytes in a unit."""
 
@@ -81,6 +83,19 @@ def changed_lines(old: str, new: str) -> tuple[int, int, str]:
     is_whole = old.endswith("\n", 0, end) and new.endswith("\n", 0, new_end)
     rest = 0 if is_whole else (old.find("\n", end) + 1 or len(old)) - end
     return start, end + rest, new[start : new_end + rest]
+
+
+def is_garbled(shown: str, saved: bytes) -> bool:
+    """Whether a buffer is only its file, misread as UTF-8 or with mixed line ends made the same.
+
+    It then holds no unsaved work, and saving it would damage lines that nobody has edited.
+    """
+    is_mixed = 0 < saved.count(b"\r\n") < saved.count(b"\n")
+    if not (is_mixed or "\ufffd" in shown):
+        return False
+    text = decode(saved)
+    readings = plain(text), plain(saved.decode(errors="replace"))
+    return shown != text and plain(shown) in readings
 
 
 def _shared_start(first: str, second: str) -> int:

@@ -47,6 +47,9 @@ class _Protocol(JsonRPCProtocol):
             if "id" in data and "method" in data:  # pygls would leave the client waiting.
                 error = JsonRpcInvalidParams(f"The parameters of {data['method']} are not valid.")
                 self._send_response(data["id"], error=error.to_response_error())
+            elif "id" in data:  # Or the thread that has asked the client.
+                error = JsonRpcInvalidParams("its answer is not valid.")
+                self._handle_response(data["id"], error=error.to_response_error())
             raise
 
 
@@ -58,12 +61,15 @@ class Client:
         self.capabilities = types.ClientCapabilities()
         self.name = ""
         self.loop: asyncio.AbstractEventLoop
+        self.gone: asyncio.Task[object]
+        """It ends when the server stops reading, which cancels every task."""
         self._reading_thread = threading.current_thread()
 
     def meet(self, params: types.InitializeParams) -> None:
         self.capabilities = params.capabilities
         self.name = params.client_info.name if params.client_info else ""
         self.loop = asyncio.get_running_loop()
+        self.gone = self.loop.create_task(asyncio.Event().wait())
 
     def can(self, *path: str) -> Any:
         """A capability, by the steps to it, or `None`."""
@@ -109,18 +115,23 @@ class Client:
         with suppress(BrokenPipeError):  # The editor has gone, and the reader will find that.
             self.server.protocol.notify(method, params)
 
-    def ask(self, method: str, params: object, cancellation: Cancellation) -> Any:
-        """Wait for the editor's answer."""
+    def ask(self, method: str, params: object, cancellation: Cancellation, grace: float = 0) -> Any:
+        """Wait for the editor's answer. Once cancelled, it has only `grace` seconds for it."""
         if threading.current_thread() is self._reading_thread:
             raise OnyxError("The editor cannot be asked while it is being read.")
-        cancellation.check()
+        if not grace:
+            cancellation.check()
         answer = self.server.protocol.send_request(
             method, params, msg_id=(id := os.urandom(8).hex())
         )
+        woken = threading.Event()
+        answer.add_done_callback(lambda _: woken.set())
+        with suppress(Cancelled), cancellation.interrupting(woken.set):
+            woken.wait()
         try:
-            with cancellation.interrupting(answer.cancel):
-                return answer.result()
-        except (CancelledError, Cancelled):
+            return answer.result(grace)
+        except (CancelledError, TimeoutError):
+            answer.cancel()
             self.tell(types.CANCEL_REQUEST, types.CancelParams(id))
             raise Cancelled("Cancelled.") from None
         except JsonRpcException as error:
