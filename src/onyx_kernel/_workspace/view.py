@@ -105,11 +105,7 @@ class Workspace:
 
     def is_ignored(self, path: str | Path) -> bool:
         """Whether one of git's ignore files lists it, or a folder that it is in."""
-        name, ignores = PurePosixPath(self.locate(path)), self.ignorer()
-        return any(
-            ignores(str(part), part != name or os.path.isdir(self.root / name))
-            for part in (name, *name.parents)
-        )
+        return self._is_ignored(self.locate(path), self.ignorer())
 
     def is_read_only(self, path: str | Path) -> bool:
         """Whether the file is read-only. `write` may still succeed, so ask the user first."""
@@ -261,8 +257,12 @@ class Workspace:
 
         `exclude` is as for `stamps`.
         """
-        held = filter(self.is_visible, self._documents.held() if self._documents else ())
-        names = {*self._overlay, *(self.locate(f) for f in held if not self.is_ignored(f))}
+        names = {*self._overlay}
+        if held := self._documents.held() if self._documents else ():
+            self._check_open()
+            hiding, ignores = self._hiding(), self.ignorer()
+            visible = (self._locate(f, hiding) for f in held if self._is_visible(f, hiding))
+            names.update(name for name in visible if not self._is_ignored(name, ignores))
         return sorted(name for name in names if not _is_excluded(name, exclude))
 
     def _screened(
@@ -377,6 +377,13 @@ class Workspace:
             self._documents.write(self.root / name, held, stored)
         else:
             replace_file(self.root / name, data, private=False)
+
+    def _is_ignored(self, name: str, ignores: Callable[[str, bool], bool]) -> bool:
+        path = PurePosixPath(name)
+        return any(
+            ignores(str(part), part != path or os.path.isdir(self.root / path))
+            for part in (path, *path.parents)
+        )
 
     def _is_file(self, name: str) -> bool:
         if name in self._overlay:

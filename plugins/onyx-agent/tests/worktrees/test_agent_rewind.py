@@ -118,3 +118,23 @@ def test_every_way_in_which_a_command_changes_a_file_is_rewound(command, sh):
 def test_a_commands_temporary_files_are_not_taken_for_the_users(command, sh, temporary):
     command(f"{temporary}; echo model >> a.txt; echo new > new.txt")
     assert not sh("git status --porcelain")
+
+
+def test_a_save_of_the_edited_file_while_its_check_runs_is_not_rewound(
+    scratch, program, project, sh
+):
+    program("bwrap")
+    scratch.installed = [*scratch.installed, "onyx-sandbox"]
+    sh("echo '*.flag' > .gitignore")
+    wait = "until [ -e {}.flag ]; do sleep 0.05; done".format
+    check = {"onyxcode.agent.lintCommand": f"touch paused.flag; {wait('saved')}"}
+    chat = Chat(scratch.open(settings=check))
+    chat.send("/edit")
+    chat.bypass = True
+    scratch.backend.replies = [ToolCall("write_file", {"path": "new.txt", "content": "new\n"})]
+    script = f"{wait('paused')}; echo mine >> new.txt; touch saved.flag"
+    with subprocess.Popen(["sh", "-c", script], cwd=scratch.root) as user:
+        chat.ask("Add a file.")
+        user.kill()
+    assert "leave    new.txt: you have changed it since" in scratch.run("rewind").stdout
+    assert sh("cat new.txt").split() == ["new", "mine"]

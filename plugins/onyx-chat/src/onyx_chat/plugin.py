@@ -13,6 +13,7 @@ from onyx_chat._changes.history import Journal
 from onyx_chat._changes.pending import PendingChanges
 from onyx_chat._checkpoints import settings as checkpoint_settings
 from onyx_chat._checkpoints.recorder import Recorder
+from onyx_chat._checkpoints.saves import Saves
 from onyx_chat._commands import apply, ask, changes, git, project, rewind, sessions, turns
 from onyx_chat._conversation.conversation import Conversation
 from onyx_chat._conversation.sessions import Sessions
@@ -65,6 +66,7 @@ def register_services(onyx: Onyx) -> dict[type, Callable[[], object]]:
         Journal: lambda: onyx.get(Recorder),
         Notices: Notices,
         Recorder: lambda: Recorder(onyx),
+        Saves: lambda: Saves(onyx),
         PendingChanges: lambda: PendingChanges(onyx),
     }
 

@@ -53,3 +53,17 @@ def test_a_search_finds_unsaved_text_and_never_asks_about_a_hidden_file(scratch,
     thread.send("Find it", replies=[["search", {"query": "zebra"}]])
     assert "src/f99.py:1: zebra = 1" in thread.prompt
     assert ".env" not in thread.fetched
+
+
+def test_text_that_was_seen_unsaved_is_the_users_if_it_reaches_the_disk_during_a_command(
+    scratch, program, launch
+):
+    program("git")
+    scratch.write({"a.py": "a\n", "b.py": "b\n"})
+    connection = launch({"onyxcode.agent.alwaysAllow.shellExec": True}, without=["onyx-sandbox"])
+    thread = connection.open(scratch.root)
+    thread.buffers["a.py"] = "mine\n"
+    line = "echo mine > a.py; echo model > b.py"  # The first half stands for the editor's save.
+    thread.send("Look at @a.py", replies=[["shell", {"command": line}]], answers=["Allow once"])
+    thread.send("/rewind", answers=["Yes"])
+    assert [(scratch.root / name).read_text() for name in ("a.py", "b.py")] == ["mine\n", "b\n"]

@@ -1,8 +1,10 @@
+import os
+
 import pytest
 
-from onyx_chat import PendingChanges
+from onyx_chat import Conversation, PendingChanges
 from onyx_editor._lsp import buffers
-from onyx_kernel import OnyxError
+from onyx_kernel import Effect, OnyxError, Tool, ToolCall, Verdict, hookimpl
 
 SAVED = "a = 1\r\nb = 2\r\nc = 3\r\nd = 4\r\n"
 
@@ -189,3 +191,35 @@ def test_a_keep_that_is_stopped_halfway_writes_all_of_its_files_or_none(serve, p
     editor.begin("onyx/command", {"words": ["keep"]}).exception(60)
     assert [editor.texts[name] != before[name] for name in before] == [applied, applied]
     assert len(pending.list()) == (0 if applied else 2)
+
+
+def test_a_save_in_the_editor_outlasts_the_rewind_of_a_terminals_command(serve, scratch, program):
+    class Command:
+        @hookimpl
+        def register_tools(self):
+            return [Tool("run", "Runs.", self.run, effect=Effect.EXECUTE)]
+
+        @hookimpl
+        def on_tool_call(self):
+            return Verdict("allow")
+
+        def run(self, call, turn):
+            editor.change("a.py", editor.span(0, 0, 0, 1), "mine")
+            editor.ask("onyx/sessions")
+            scratch.write({"a.py": "mine\n", "b.py": "model\n"})
+            editor.change("b.py", editor.span(0, 0, 0, 1), "model")  # It reloads.
+            editor.tell("textDocument/didSave", {"textDocument": {"uri": editor.uri("a.py")}})
+            editor.ask("onyx/sessions")
+            return "Done."
+
+    program("git")
+    scratch.installed = ["onyx-chat"]
+    scratch.write({"a.py": "a\n", "b.py": "b\n"})
+    editor = serve()
+    for name in "ab":
+        os.utime(scratch.root / f"{name}.py", (1, 1))
+        editor.open(f"{name}.py", f"{name}\n")
+    scratch.backend.replies = [ToolCall("run"), "Done."]
+    Conversation(scratch.open(Command())).ask("Do it")
+    scratch.run("rewind")
+    assert (on_disk(scratch, "a.py"), on_disk(scratch, "b.py")) == ("mine\n", "b\n")

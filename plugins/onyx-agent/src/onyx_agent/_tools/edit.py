@@ -30,6 +30,7 @@ def edit_tools(onyx: Onyx) -> list[Tool]:
             writes=paths,
             preview=partial(_preview, onyx, revise),
             missing=partial(_missing, onyx, revise, paths[0]),
+            logs_writes=True,  # The edit pipeline records its own, and checks are commands.
         )
 
     return [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import groupby
 from pathlib import PurePosixPath
@@ -11,22 +12,34 @@ from attrs import Factory, define
 
 from onyx_chat._checkpoints import store
 from onyx_chat._checkpoints.authorship import own_changes
+from onyx_chat._checkpoints.saves import Saves, has_text, reported
 from onyx_chat._checkpoints.store import Journal, Step
 from onyx_chat._checkpoints.versions import FOLDER, Contents, FileChange
-from onyx_kernel import Cancelled, Effect, Host, Onyx, OnyxError, WriteTracker
+from onyx_kernel import Cancelled, Effect, Host, Onyx, OnyxError, Write, WriteTracker
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping, Sequence
+    from collections.abc import Callable, Iterator, Sequence
+    from pathlib import Path
 
     from onyx_chat._changes.history import Part
+    from onyx_chat._checkpoints.authorship import Writes
     from onyx_chat._checkpoints.baseline import Baseline
-    from onyx_kernel import Tool, ToolCall, Turn, Workspace, Write
+    from onyx_kernel import Tool, ToolCall, Turn, Workspace
 
 
 @define
 class _OpenTurn:
     baseline: Baseline | None = None
     closing: ExitStack = Factory(ExitStack)
+
+
+@define
+class _Witnesses:
+    """What can tell who changed a file during a call."""
+
+    logged: Callable[[], Writes | None]
+    mark: Path
+    typed: dict[str, str]
 
 
 class Recorder:
@@ -63,12 +76,14 @@ class Recorder:
             if tool.effect is not Effect.READ and turn.session and turn.id in self._open:
                 with self._sparing(turn.host, turn.session, turn.id):
                     baseline = self._baseline(call, tool, turn, after)
+                    typed = self._onyx.get(Saves).typed(turn.workspace)
                     baseline.take()
-                    after.enter_context(Journal(self._onyx, turn.session).running(turn.id))
+                    mark = after.enter_context(Journal(self._onyx, turn.session).running(turn.id))
                     self._watching[baseline] = turn.workspace
                     tracker = self._onyx.find(WriteTracker) if tool.logs_writes else None
                     logged = after.enter_context(tracker.watch()) if tracker else lambda: None
-                    after.callback(self._record, baseline, tool, turn, turn.session, logged)
+                    witnesses = _Witnesses(logged, mark, typed)
+                    after.callback(self._record, baseline, turn, turn.session, witnesses)
             yield
 
     @contextmanager
@@ -125,24 +140,19 @@ class Recorder:
             own.closing.callback(own.baseline.close)
         return own.baseline
 
-    def _record(
-        self,
-        baseline: Baseline,
-        tool: Tool,
-        turn: Turn,
-        session: str,
-        logged: Callable[[], Mapping[str, Sequence[Write]] | None],
-    ) -> None:
+    def _record(self, baseline: Baseline, turn: Turn, session: str, witnesses: _Witnesses) -> None:
         """Also after a failure or a stop, which leave files half changed."""
         del self._watching[baseline]
         with self._sparing(turn.host, session, turn.id):
-            contents = Contents()
-            changes, top = baseline.changes(contents), f"{turn.workspace.root}/"
-            if (writes := logged() if changes else None) is not None:
-                own = {path[len(top) :]: writes[path] for path in writes if path.startswith(top)}
-                changes = own_changes(changes, own, baseline.times)
-            is_doubtful = writes is None and not _names_its_files(tool)
-            self._add(session, turn.id, turn.workspace, changes, contents, is_doubtful=is_doubtful)
+            contents, view = Contents(), turn.workspace
+            changes = baseline.changes(contents)
+            writes = witnesses.logged() if changes else None
+            saves, typed = _in(view, reported(witnesses.mark)), witnesses.typed
+            for path in (change.path for change in changes if writes is None):
+                if path in typed and has_text(view, path, typed[path]):
+                    saves[path] = [Write(None, None)]  # All of its text came from the editor.
+            changes = own_changes(changes, writes and _in(view, writes), saves, baseline.times)
+            self._add(session, turn.id, view, changes, contents, is_doubtful=writes is None)
 
     def _add(
         self,
@@ -179,6 +189,13 @@ class Recorder:
 
 class _TurnedOff(OnyxError):
     pass
+
+
+def _in(workspace: Workspace, writes: Writes) -> dict[str, Sequence[Write]]:
+    """By their paths from its root."""
+    top = os.path.join(workspace.root, "")
+    inside = (path for path in writes if path.startswith(top))
+    return {path[len(top) :].replace(os.sep, "/"): writes[path] for path in inside}
 
 
 def _names_its_files(tool: Tool) -> bool:

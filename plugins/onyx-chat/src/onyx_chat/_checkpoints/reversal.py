@@ -3,11 +3,11 @@
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from attrs import Factory, define
+from attrs import Factory, define, evolve
 
 from onyx_chat._checkpoints.store import Step
 from onyx_chat._checkpoints.versions import FOLDER, MIXED, UNKNOWN, Contents, FileChange, Version
@@ -17,6 +17,8 @@ from onyx_kernel import OnyxError, Workspace
 _CHANGED_SINCE = "you have changed it since"
 _NO_COPY = "there is no copy of how it was"
 _NO_WORKTREE = "its worktree has been applied or discarded"
+_YOURS = "what changed while a command ran is yours"
+_NO_ROOM = "it may be your own save, and is too large to set aside"
 
 
 @define
@@ -42,17 +44,30 @@ class _Stuck(Exception):
 
 
 def reversal_of(
-    steps: Iterable[Step], checkout: Workspace, stored: Callable[[str], bytes | None]
+    steps: Iterable[Step],
+    checkout: Workspace,
+    stored: Callable[[str], bytes | None],
+    room: int,
+    claimed: Collection[str] = (),
 ) -> Reversal:
-    """`steps` are oldest first. Hidden files are passed over without a word."""
+    """`steps` are oldest first. Hidden files are passed over without a word.
+
+    `room` is for copies of the doubtful files. In `claimed` ones, the user has settled the doubt.
+    """
     by_root: dict[str, dict[str, list[FileChange]]] = {}
     reversal = Reversal()
     for step in steps:
-        reversal.doubtful.update(change.path for change in step.changes if step.is_doubtful)
         for change in step.changes:
-            by_root.setdefault(step.root, {}).setdefault(change.path, []).append(change)
+            is_doubtful = step.is_doubtful and change.before != MIXED
+            changes = by_root.setdefault(step.root, {}).setdefault(change.path, [])
+            if is_doubtful and change.path in claimed:
+                reversal.left[change.path] = _YOURS
+                changes.append(evolve(change, after=change.before))
+            else:
+                reversal.doubtful.update([change.path] * is_doubtful)
+                changes.append(change)
     for root, files in by_root.items():
-        _Planner(checkout.at(checkout.root / root), stored, reversal).plan(root, files)
+        _Planner(checkout.at(checkout.root / root), stored, reversal).plan(root, files, room)
     return reversal
 
 
@@ -64,7 +79,7 @@ class _Planner:
         self._contents = reversal.contents
         self._after: dict[str, Version | None] = {}
 
-    def plan(self, root: str, files: dict[str, list[FileChange]]) -> None:
+    def plan(self, root: str, files: dict[str, list[FileChange]], room: int) -> None:
         is_hidden, writes = self._workspace.hider(), []
         for path in sorted(files):  # A folder comes before what is in it.
             is_folder = FOLDER in (files[path][0].before, files[path][-1].after)
@@ -74,7 +89,10 @@ class _Planner:
                 self._reversal.left |= {} if is_folder else {path: _NO_WORKTREE}
             elif (write := self._write(path, files[path], is_folder)).before != write.after:
                 writes.append(write)
-                self._after[path] = write.after
+        spared = self._past(room, writes)
+        self._reversal.left |= dict.fromkeys(sorted(spared), _NO_ROOM)
+        writes = [write for write in writes if write.path not in spared]
+        self._after |= {write.path: write.after for write in writes}
         writes = [write for write in writes if self._has_place(write)]
         left = self._reversal.left
         lost = {c.before.id for path in left for c in files.get(path, ()) if c.before}
@@ -89,6 +107,20 @@ class _Planner:
         self._reversal.writes[root] = [
             write for write in writes if write.after or write.path not in left
         ]
+
+    def _past(self, room: int, writes: list[FileChange]) -> set[str]:
+        """The largest doubtful files, as far as there is no room to set them aside."""
+        sizes = sorted(
+            (
+                len(self._contents[write.before.id])
+                if write.before.id in self._contents
+                else (self._workspace.root / write.path).lstat().st_size,
+                write.path,
+            )
+            for write in writes
+            if write.path in self._reversal.doubtful and write.before and write.before.is_file
+        )
+        return {path for size, path in sizes if (room := room - size) < 0}
 
     def _write(self, path: str, changes: list[FileChange], is_folder: bool) -> FileChange:
         """The newest change goes first. At one that cannot go, the file stays as far as it got."""
@@ -121,7 +153,9 @@ class _Planner:
         before, after = change.before, change.after
         if before == MIXED:
             raise _Stuck("you changed it too while the command ran")
-        if now == before != UNKNOWN or (before == UNKNOWN and not now and after):
+        if (before in (after, now) and before != UNKNOWN) or (
+            before == UNKNOWN and not now and after
+        ):
             return now
         if UNKNOWN in (before, after, now):
             raise _Stuck(_NO_COPY)

@@ -16,6 +16,7 @@ from onyx_kernel import Onyx, OnyxError, Turn
 
 _MOST_ROWS = 40
 _LONGEST_COUNTED = 1 << 20
+_DOUBT = "Onyx cannot tell whether a command changed these, or you did while it ran:"
 
 
 @frozen
@@ -26,9 +27,15 @@ class Plan:
     pending: list[str]
     has_gap: bool = False
 
+    @property
+    def doubtful(self) -> list[FileChange]:
+        """The writes that may undo a save of the user's."""
+        return [write for write in self.reversal.files if write.path in self.reversal.doubtful]
+
     def rows(self) -> list[str]:
         """What will change, and what will not, for a person to read."""
-        files, left = self.reversal.files, self.reversal.left
+        left, doubtful = self.reversal.left, self.doubtful
+        files = [write for write in self.reversal.files if write.path not in self.reversal.doubtful]
         return [
             *_some((_row(change, self.reversal.contents) for change in files), len(files)),
             *_some(
@@ -36,6 +43,8 @@ class Plan:
             ),
             *_some((f"leave    {path}: {left[path]}" for path in left), len(left)),
             *["leave    changes of which no checkpoint was kept"] * self.has_gap,
+            *[_DOUBT] * bool(doubtful),
+            *_some((_row(change, self.reversal.contents) for change in doubtful), len(doubtful)),
         ]
 
 
@@ -46,10 +55,16 @@ class Rewinder:
         self._journal = Journal(onyx, turn.session or "none")
         self._pending = PendingChanges(onyx, turn)
         self._checkout = turn.workspace.at(onyx.workspace.root)
+        self._room = store.room(onyx) // 2
         store.drop_hidden(onyx, turn.workspace.hider)
 
-    def plan(self, turns: Sequence[str], staying: Collection[str]) -> Plan:
-        """`turns` are the last of the chat, and `staying` the others."""
+    def plan(
+        self, turns: Sequence[str], staying: Collection[str], claimed: Collection[str] = ()
+    ) -> Plan:
+        """`turns` are the last of the chat, and `staying` the others.
+
+        In the `claimed` files, each change whose author is not known is the user's.
+        """
         state, wanted = self._journal.state(), [*turns]
         for turn in wanted:
             earlier = (gone for gone, heir in state.heirs if heir == turn)
@@ -57,7 +72,8 @@ class Rewinder:
         steps = self._journal.steps(wanted)
         pending = {change.path for turn in wanted for change in self._pending.staged_by(turn)}
         has_gap = self._journal.has_gap(wanted)
-        return Plan(wanted, [*steps], self._reversal([*steps.values()]), sorted(pending), has_gap)
+        reversal = self._reversal([*steps.values()], claimed)
+        return Plan(wanted, [*steps], reversal, sorted(pending), has_gap)
 
     def rewind(self, plan: Plan, *, with_chat: bool, staged: Collection[str] = ()) -> list[str]:
         """Returns the files whose pending change stays, since another chat has built on it.
@@ -83,12 +99,15 @@ class Rewinder:
     def set_aside(self, plan: Plan) -> Path | None:
         """Copies the files in which the plan may undo a save of the user's. Returns the folder."""
         reversal = plan.reversal
-        copies = {
-            write.path: reversal.contents[write.before.id]
-            for write in reversal.files
+        copies: dict[str, bytes | Path] = {
+            write.path: reversal.contents.get(
+                write.before.id, self._checkout.root / root / write.path
+            )
+            for root, writes in reversal.writes.items()
+            for write in writes
             if write.path in reversal.doubtful
             and write.before
-            and write.before.id in reversal.contents
+            and (write.before.is_file or write.before.id in reversal.contents)
         }
         return self._journal.set_aside(copies) if copies else None
 
@@ -112,9 +131,9 @@ class Rewinder:
         back = (path for path in rewound.withdrawal.paths if path not in stuck)
         return [*Plan([], [], reversal, []).rows(), *(f"propose  {path}" for path in back)]
 
-    def _reversal(self, steps: Sequence[Step]) -> Reversal:
+    def _reversal(self, steps: Sequence[Step], claimed: Collection[str] = ()) -> Reversal:
         with self._journal.reading() as stored:
-            return reversal_of(steps, self._checkout, stored)
+            return reversal_of(steps, self._checkout, stored, self._room, claimed)
 
 
 def _some(rows: Iterator[str], count: int) -> list[str]:

@@ -85,6 +85,11 @@ def is_rewound(onyx: Onyx, turn: str) -> bool:
     return turn in (_index_file(onyx).read() or _Index()).rewound
 
 
+def running_marks(onyx: Onyx) -> list[Path]:
+    """What `Journal.running` has left, in any session."""
+    return [*onyx.project_home.glob("checkpoints/*/*.running")]
+
+
 def drop_hidden(onyx: Onyx, hider: Callable[[], Callable[[str, bool], bool]]) -> None:
     """Delete every copy of the files that are hidden by now. With none, it only reads the index."""
     sessions = (_index_file(onyx).read() or _Index()).sessions
@@ -116,18 +121,20 @@ class Journal:
 
     def has_gap(self, turns: Collection[str]) -> bool:
         """Whether any of these turns has changed files that no step tells of."""
-        unfinished = (mark.stem for mark in self._folder.glob("*.running"))
+        unfinished = (mark.name.partition(".")[0] for mark in self._folder.glob("*.running"))
         return any(turn in turns for turn in (*self.state().gaps, *unfinished))
 
     @contextmanager
-    def running(self, turn: str) -> Iterator[None]:
+    def running(self, turn: str) -> Iterator[Path]:
         """Leaves a mark if Onyx is killed, and so never learns what a command did."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        (mark := self._folder / f"{turn}.running").touch()
+        # Calls nest, so each has its own.
+        (mark := self._folder / f"{turn}.{os.urandom(4).hex()}.running").touch(0o600)
         try:
-            yield
+            yield mark
         finally:
-            mark.unlink(missing_ok=True)
+            with suppress(OSError):  # On Windows, an editor that has it open prevents this.
+                mark.unlink()
 
     def steps(self, turns: Collection[str]) -> dict[str, Step]:
         """Those of these turns that have not been rewound, by name, oldest first."""
@@ -151,17 +158,23 @@ class Journal:
             self._state.write(evolve(state, rewinds=[*state.rewinds, rewind]))
             index.rewound = [*index.rewound, *rewind.turns][-_MOST_REWOUND:]
 
-    def set_aside(self, files: dict[str, bytes]) -> Path:
+    def set_aside(self, files: dict[str, bytes | Path]) -> Path:
         """Plain copies of what a rewind replaces. They outlast its `redo`. Returns their folder."""
         folder = self._aside / datetime.now().strftime("%Y%m%d-%H%M%S-%f")
         with self._locked() as index:
             usage = index.sessions.setdefault(self._session, _Usage())
             usage.paths = sorted({*usage.paths, *files})
-            usage.size += sum(_on_disk(len(data)) for data in files.values())
+            usage.size += sum(
+                _on_disk(len(data) if isinstance(data, bytes) else data.stat().st_size)
+                for data in files.values()
+            )
             _index_file(self._onyx).write(index)
             for path, data in files.items():
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (folder / path).write_bytes(data)
+                if isinstance(data, bytes):
+                    (folder / path).write_bytes(data)
+                else:
+                    shutil.copyfile(data, folder / path)
         return folder
 
     def pop(self) -> None:

@@ -1,21 +1,31 @@
 """`onyx rewind`, and the half of `redo` that reverses it."""
 
+from pathlib import PurePath
+
 import click
 
 from onyx_chat._conversation.conversation import Conversation
 from onyx_chat._conversation.sessions import Sessions
-from onyx_kernel import Onyx, OnyxError
+from onyx_kernel import Host, Onyx, OnyxError
 
 _LONGEST_QUESTION = 70
 _NOTE = "\nThe user has taken back all that your last {} turn(s) did to the files."
+_EACH = "Ask about each"
+_MINE, _COMMAND, _REST = "I did", "The command", "All the rest are the command's"
 
 
 @click.command()
 @click.argument("count", metavar="[N]", type=click.IntRange(1), default=1)
 @click.option("--files", is_flag=True, help="Only the files and the pending changes.")
 @click.option("--chat", is_flag=True, help="Only the conversation.")
+@click.option(
+    "--mine",
+    metavar="PATH",
+    multiple=True,
+    help="You saved this file while a command ran. Repeatable.",
+)
 @click.pass_obj
-def rewind(onyx: Onyx, count: int, files: bool, chat: bool) -> None:
+def rewind(onyx: Onyx, count: int, files: bool, chat: bool, mine: tuple[str, ...]) -> None:
     """Undo the last N turns: chat, pending changes and files.
 
     Your own edits stay. `redo` reverses it.
@@ -33,24 +43,33 @@ def rewind(onyx: Onyx, count: int, files: bool, chat: bool) -> None:
     staying, turns = [e.id for e in exchanges[:-count]], [e.id for e in going]
     with conversation.working() as turn:
         rewinder = Rewinder(onyx, turn)
-        plan = None if chat else rewinder.plan(turns, staying)
+        claimed = {PurePath(path).as_posix() for path in mine}
+        plan = None if chat else rewinder.plan(turns, staying, claimed)
+        if unknown := claimed.difference(plan.reversal.left if plan else ()):
+            raise OnyxError(
+                f"Nothing was rewound: {min(unknown)} is not among the files in doubt."
+                " Give --mine a path from the project's root."
+            )
         rows = [] if files else [f"forget   {_shortened(e.question)}" for e in going]
         if not (rows := rows + (plan.rows() if plan else [])):
             host.notify("Those turns left no changes in your files.")
             return
         host.show("\n".join(rows))
-        if (answer := host.choose("Rewind?", ["Yes", "No"])) == "No":
+        doubtful = [write.path for write in plan.doubtful] if plan else []
+        doubt = f" Your own saves may be among {len(doubtful):,} of the files." * bool(doubtful)
+        answer = host.choose(f"Rewind?{doubt}", ["Yes", "No", *[_EACH] * bool(doubtful)])
+        if answer == "No":
             host.notify("Nothing was rewound.")
             return
         if plan:
+            claimed |= _claimed(host, doubtful) if answer == _EACH else set()
             # The user may have saved a file while the question waited.
-            plan = rewinder.plan(turns, staying) if answer else plan
+            plan = rewinder.plan(turns, staying, claimed) if answer else plan
+            if answer == _EACH and (rows := plan.rows()):
+                host.show("\n".join(rows))
             staged = [path for exchange in going for path in exchange.staged]
             if folder := rewinder.set_aside(plan):
-                host.notify(
-                    "Onyx could not tell a tool's changes from files that you saved while it ran."
-                    f" Copies of what the rewind replaces are in {folder}."
-                )
+                host.notify(f"Copies of the files that may hold your own saves are in {folder}.")
             if stuck := rewinder.rewind(plan, with_chat=not files, staged=staged):
                 host.notify(f"Still pending, since later edits build on it: {', '.join(stuck)}.")
         else:
@@ -85,6 +104,18 @@ def redo_rewind(onyx: Onyx, *, after: float | None) -> bool:
                 last.note = last.note.rsplit(_NOTE.partition("{}")[0], 1)[0]
     onyx.host.notify("Reversed the rewind.")
     return True
+
+
+def _claimed(host: Host, paths: list[str]) -> set[str]:
+    """With no answer, a file is the user's."""
+    claimed = set()
+    for path in paths:
+        answer = host.choose(f"Who changed {path}?", [_MINE, _COMMAND, _REST])
+        if answer == _REST:
+            break
+        if answer != _COMMAND:
+            claimed.add(path)
+    return claimed
 
 
 def _shortened(question: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Self
 
 import click
@@ -9,6 +10,7 @@ from attrs import evolve
 
 from onyx_chat import events
 from onyx_chat._changes.pending import PendingChanges
+from onyx_chat._checkpoints.saves import Saves
 from onyx_chat._conversation import slash
 from onyx_chat._conversation.conversation import Conversation
 from onyx_chat._conversation.prefill import Prefill
@@ -57,7 +59,7 @@ class Chat:
         """Whether approvals are skipped. It is never stored."""
         self.is_enabled = onyx.find(Notices) is not None
         """False if the plugin onyx-chat is disabled. Other plugins' commands still run."""
-        self._documents = documents
+        self._documents, self._saves = documents, onyx.find(Saves)
         self._attachments: list[Context] = []
         self._turns: list[Cancellation] = []
         self._depth = 0
@@ -165,6 +167,20 @@ class Chat:
         """
         if self.is_enabled:
             self._prefill.typed(draft, focus)
+
+    def buffer_changed(self, file: Path) -> None:
+        """From any thread: say that an editor has opened, edited or reloaded this real path."""
+        if self._saves:
+            self._saves.changed(file)
+
+    def buffer_saved(self, file: Path, text: str) -> None:
+        """From any thread: say that the user has saved it, so that `rewind` leaves that alone.
+
+        It counts for any chat of the project, in any process. Call `buffer_changed` too.
+        """
+        if self._saves:
+            with suppress(OnyxError):  # The file is hidden, or no text.
+                self._saves.saved(file, text)
 
     def steer(self, text: str) -> None:
         """From any thread: send a message that the model reads at the running turn's next step."""

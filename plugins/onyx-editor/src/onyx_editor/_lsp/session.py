@@ -152,12 +152,16 @@ class Session:
 
     def _saved(self, params: types.DidSaveTextDocumentParams) -> None:
         self._buffers.saved(params.text_document.uri)
+        if snapshot := self._buffers.get(params.text_document.uri):
+            self._commands.chat.buffer_saved(snapshot.file, snapshot.text.string)
         self._state.wake()
 
     def _seen(self, kind: str, snapshot: Snapshot | None, about: str = "") -> None:
         if snapshot:
             self._suggestions.observe(kind, snapshot, about)
             self._state.touched(snapshot.file)
+            if kind in ("opened", "edited"):
+                self._commands.chat.buffer_changed(snapshot.file)
 
     def _settled(self, kind: str, outcome: Outcome) -> None:
         self._seen(kind, self._buffers.get(outcome.text_document.uri), outcome.kind)
