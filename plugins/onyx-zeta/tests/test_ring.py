@@ -30,3 +30,9 @@ def test_only_the_last_twenty_are_kept():
 
 def test_an_edit_that_was_undone_or_is_huge_is_left_out():
     assert ring_after((5, "a"), ("a", 5)) == ring_after((5, "x" * 9000)) == []
+
+
+def test_an_edit_inside_a_private_key_is_not_kept_and_one_beside_it_is():
+    key = [(100, "-----BEGIN RSA PRIVATE KEY-----"), (150, "-----END RSA PRIVATE KEY-----")]
+    edits = ring_after(*key, (125, "inside"), (50, "before"), (200, "after"))
+    assert [edit.line + 3 for edit in edits] == [100, 50, 200]

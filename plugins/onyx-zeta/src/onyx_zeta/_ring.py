@@ -1,5 +1,6 @@
 """The last twenty edits. Keystrokes within a few lines of one another are one edit."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 
@@ -13,6 +14,8 @@ _MERGED_LINES = 8
 _CONTEXT_LINES = 3
 _LONGEST_BURST = 1500
 _LONGEST_EDIT = 8000
+_LONGEST_KEY = 16_000
+_KEY_EDGE = re.compile(r"(BEGIN|END) [A-Z0-9 ]{0,32}PRIVATE KEY")
 
 
 @frozen
@@ -46,16 +49,23 @@ class _Burst:
         )
 
     def edits(self) -> list[Edit]:
-        """Itself, unless it came to nothing, or is too long for any prompt."""
+        """Itself, unless it came to nothing, is too long for any prompt, or is inside a key."""
         span = difference(self.old, self.new)
         start = line_start(self.new, span.start, _CONTEXT_LINES)
         end = line_end(self.new, span.new_end, _CONTEXT_LINES)
         old_end = end + len(self.old) - len(self.new)
-        if max(end, old_end) - start > _LONGEST_EDIT:
+        if max(end, old_end) - start > _LONGEST_EDIT or _is_in_key(self.new, start):
             return []
         old, new = plain(self.old[start:old_end]), plain(self.new[start:end])
         line = self.new.count("\n", 0, start) + 1
         return [Edit(self.path, line, old, new, self.was_accepted)] if old != new else []
+
+
+def _is_in_key(text: str, offset: int) -> bool:
+    """Without its first line, no guard could know the rows of a private key."""
+    before = _KEY_EDGE.findall(text, max(0, offset - _LONGEST_KEY), offset)
+    after = _KEY_EDGE.findall(text, offset, offset + _LONGEST_KEY)
+    return before[-1:] + after[:1] == ["BEGIN", "END"]
 
 
 class Ring:
