@@ -7,7 +7,7 @@ import type { Commands } from './commands';
 import type { EditorChip } from './messages';
 import type { Attachment, MenuItem, Range } from './protocol';
 import type { Server } from './server';
-import { isInside, linesOf, mentions } from './text';
+import { endOf, isInside, linesOf, mentions } from './text';
 
 const TERMINAL_CHARACTERS = 16_000;
 const MOST_PROBLEMS = 100;
@@ -107,7 +107,7 @@ export class Attachments {
     const run = { command: execution.commandLine.value, output: '' };
     this.runs.set(terminal, run);
     for await (const text of execution.read()) {
-      run.output = (run.output + text).slice(-TERMINAL_CHARACTERS);
+      run.output = endOf(run.output + text, TERMINAL_CHARACTERS);
     }
   }
 

@@ -1,11 +1,28 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { isInside, linesOf, mentionOf, mentions, plain, wordsOf } from './text';
+import { stripVTControlCharacters } from 'node:util';
+import { endOf, isInside, linesOf, mentionOf, mentions, plain, wordsOf } from './text';
 
 test("a file's or a model's text makes no link and no icon", () => {
   const shown = plain('[click](command:workbench.action.quit) $(trash) f(x)');
   assert.doesNotMatch(shown, /[\]$]\(/);
   assert.match(shown, /f\(x\)$/);
+});
+
+test("wherever a terminal's output is cut, each row that stays is under its own header", () => {
+  const patch = (name: string) =>
+    `\x1b[1mdiff --git a/${name} b/${name}\x1b[m\r\n${`+${name}\r\n`.repeat(30)}`;
+  const output = patch('open') + patch('hidden') + patch('last');
+  for (let length = 60; length < output.length; length++) {
+    const pieces = output.match(/[^]{1,7}/g)!;
+    const kept = pieces.reduce((end, piece) => endOf(end + piece, length), '');
+    assert.ok(kept.endsWith('+last\r\n') && kept.length < length + 40);
+    let file;
+    for (const line of stripVTControlCharacters(kept).trimEnd().split('\r\n')) {
+      if (line.startsWith('diff --git ')) file = line.split('/').at(-1);
+      else assert.equal(line, `+${file}`);
+    }
+  }
 });
 
 test('a path is inside a folder by its parts, and not by its letters', () => {

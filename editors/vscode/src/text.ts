@@ -1,6 +1,8 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import type { Range } from './protocol';
 
+const PATCH_HEADERS = ['diff --git ', 'diff --cc ', 'diff --combined '];
+
 /** VS Code makes a link of `[a](command:b)` in a notification, and an icon of `$(c)` in a label. */
 export function plain(text: string): string {
   return text.replace(/([\]$])\(/g, '$1\u200b(');
@@ -13,6 +15,17 @@ export function describe(error: unknown): string {
 /** The end of a program's stderr, which is where it says what went wrong. */
 export function lastLines(text: string): string {
   return text.trim().split('\n').slice(-4).join('\n');
+}
+
+/** The end of a command's output. Onyx knows a hidden file's patch by its header, so that stays. */
+export function endOf(output: string, length: number): string {
+  if (output.length <= length) return output;
+  const lineEnd = output.slice(0, -1).indexOf('\n', output.length - length);
+  const cut = lineEnd + 1 || output.length - length;
+  const header = Math.max(...PATCH_HEADERS.map((start) => output.lastIndexOf(start, cut)));
+  if (header < 0) return output.slice(cut);
+  const rest = output.indexOf('\n', header) + 1 || output.length;
+  return output.slice(header, Math.min(rest, header + length)) + output.slice(Math.max(rest, cut));
 }
 
 export function isInside(path: string, folder: string): boolean {
