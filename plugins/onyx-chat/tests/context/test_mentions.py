@@ -122,6 +122,13 @@ def test_a_decorator_or_a_stray_sign_attaches_nothing(scratch, attached):
     assert "@Basket is not" in scratch.host.notices[0]
 
 
+def test_a_symbol_is_not_denied_when_time_ran_out(scratch, attached, monkeypatch):
+    monkeypatch.setattr(mentions, "_SECONDS_TO_FIND", 0)
+    scratch.write({"cart.py": CART})
+    assert attached("Where is @Cart?") == []
+    assert "@Cart was not found in time" in scratch.host.notices[0]
+
+
 def test_an_image_goes_only_to_a_model_that_takes_one(scratch, attached):
     scratch.write({"shot.PNG": PNG, "fake.png": "text"})
     with pytest.raises(OnyxError, match="takes no images"):

@@ -198,13 +198,17 @@ def _of_folder(turn: Turn, folder: str, model: Model) -> list[Context]:
 
 def _of_symbols(onyx: Onyx, turn: Turn, names: list[str]) -> list[Context]:
     wanted = [name for name in names if _SYMBOL.fullmatch(name) and turn.workspace.is_project]
-    defined = symbols.definitions_of(onyx, turn, wanted, _SECONDS_TO_FIND) if wanted else {}
+    defined, is_whole = (
+        symbols.definitions_of(onyx, turn, wanted, _SECONDS_TO_FIND) if wanted else ({}, True)
+    )
     attached: list[Context] = []
     for name in names:
         places = defined.get(name, [])
         if not places and _MEANT_AS_A_NAME.search(name):
             turn.host.notify(
                 f"@{name} is not a file or a symbol in this project, so it stays text."
+                if is_whole or name not in wanted
+                else f"@{name} was not found in time, so it stays text. Mention its file instead."
             )
         if len(places) > _MOST_DEFINITIONS:
             others = codebase.summary([path for path, _, _ in places[_MOST_DEFINITIONS:]])

@@ -58,8 +58,12 @@ def main_symbols(turn: Turn, sources: list[str]) -> list[Symbol]:
 
 def definitions_of(
     onyx: Onyx, turn: Turn, names: Sequence[str], seconds: float
-) -> dict[str, list[tuple[str, str, syntax.Definition]]]:
-    """For each name, such as `Cart.total`, the paths and texts that define it. Tests come last."""
+) -> tuple[dict[str, list[tuple[str, str, syntax.Definition]]], bool]:
+    """For each name, such as `Cart.total`, the paths and texts that define it. Tests come last.
+
+    Also whether there was time to read every file.
+    """
+    deadline = time.monotonic() + _READING_SHARE * seconds
     steps = {name: tuple(re.split(r"\.|::|#", name)) for name in names}
     found: dict[str, list[tuple[str, str, syntax.Definition]]] = {}
     words = [last for *_, last in steps.values()]
@@ -74,9 +78,9 @@ def definitions_of(
         for name, wanted in steps.items():
             if (*item.enclosing, item.name)[-len(wanted) :] == wanted:
                 found.setdefault(name, []).append((path, text, item))
-    return {
-        n: sorted(places, key=lambda p: bool(_NOT_MAIN.search(p[0]))) for n, places in found.items()
-    }
+    for places in found.values():
+        places.sort(key=lambda place: bool(_NOT_MAIN.search(place[0])))
+    return found, time.monotonic() < deadline
 
 
 def names_from(turn: Turn, start: str, seconds: float) -> list[str]:
