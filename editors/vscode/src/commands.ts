@@ -12,7 +12,7 @@ import { program, type Server, Unavailable } from './server';
 import { describe, lastLines, plain } from './text';
 
 const REPORTS = 'onyx-report';
-const LONGEST_NOTIFICATION = 240;
+const LONGEST_NOTIFICATION = 800;
 const SUFFIXES: Record<string, string> = { markdown: '.md', diff: '.diff', json: '.json' };
 
 /** A crash or a restart also ends the requests that wait, and is reported by itself. */
@@ -112,7 +112,10 @@ export class Commands {
     const text = outputs.map((output) => output.text).join('\n');
     const isShort = text.length < LONGEST_NOTIFICATION && !text.trim().includes('\n');
     if (!isShort) await this.report(title, { text, syntax: outputs[0]?.syntax ?? null });
-    const said = [isShort ? text : '', ...notices].join(' ').trim();
+    const said = [isShort ? text.trim() : '', ...notices]
+      .filter(Boolean)
+      .reduce((all, next) => all + (/[^.:?!]$/.test(all) ? '. ' : ' ') + next, '')
+      .trim();
     if (said) void notify('info', said);
   }
 
