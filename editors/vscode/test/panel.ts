@@ -59,7 +59,7 @@ scenario('by keyboard alone: a mention, an approval, live output and Stop', asyn
   await bench.open('README.md');
   const { keyboard } = bench.page;
   await keyboard.press('Control+l');
-  const frame = await bench.webview('chat');
+  const { frame } = await Panel.focused(bench);
   await frame.locator('textarea:focus').waitFor();
   const todo = { tool: 'todo', arguments: { items: ['[x] Read', '[>] Count'] } };
   bench.model.reply(todo, { tool: 'shell', arguments: { command: 'seq 70 77; sleep 600' } });

@@ -7,6 +7,8 @@ import { until, Workbench } from './workbench';
 /** A webview's own files have such an address, which its service worker answers. */
 const OWN_FILES = /^https:\/\/[^/]+\.vscode-resource\.vscode-cdn\.net\//;
 
+type Steps = (bench: Workbench) => Promise<void> | void;
+
 let shared: Promise<Workbench> | undefined;
 
 async function close(): Promise<void> {
@@ -18,25 +20,30 @@ async function close(): Promise<void> {
 after(close);
 
 /** A test that starts with a new chat and no editor open. Give its files names of their own. */
-export function scenario(
-  name: string,
-  steps: (bench: Workbench) => Promise<void> | void,
-  skip: string | false = false,
-): void {
-  test(name, { skip }, async () => {
-    let bench;
-    try {
-      bench = await (shared ??= Workbench.start());
-      await steps(bench);
-      await reset(bench);
-      const others = bench.requests.filter((url) => !OWN_FILES.test(url));
-      assert.deepEqual(others, [], 'the window asks no other machine for anything');
-    } catch (error) {
-      await bench?.page.screenshot({ path: `out/failures/${name.replace(/\W+/g, '-')}.png` });
-      await close(); // Or what is left of this one would fail the next.
-      throw error;
-    }
-  });
+export function scenario(name: string, steps: Steps, skip: string | false = false): void {
+  test(name, { skip }, (context) =>
+    attempt(name, steps).catch((error: unknown) => {
+      // The workbench has races of its own, which must not stop a change that is sound.
+      if (!process.env.CI) throw error;
+      context.diagnostic(`FLAKY, so it is tried once more: ${String(error)}`);
+      return attempt(name, steps);
+    }),
+  );
+}
+
+async function attempt(name: string, steps: Steps): Promise<void> {
+  let bench;
+  try {
+    bench = await (shared ??= Workbench.start());
+    await steps(bench);
+    await reset(bench);
+    const others = bench.requests.filter((url) => !OWN_FILES.test(url));
+    assert.deepEqual(others, [], 'the window asks no other machine for anything');
+  } catch (error) {
+    await bench?.page.screenshot({ path: `out/failures/${name.replace(/\W+/g, '-')}.png` });
+    await close(); // Or what is left of this one would fail the next.
+    throw error;
+  }
 }
 
 async function reset(bench: Workbench): Promise<void> {

@@ -8,7 +8,7 @@ import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } f
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -130,12 +130,18 @@ export class Workbench {
     return this.load(new URL(this.page.url()).search.slice(1));
   }
 
-  /** By a saved workspace, since the window may reload before an untitled one is written. */
   async addFolder(path: string): Promise<void> {
+    const { connections } = this.driver;
     const folders = [{ path: this.root }, { path }];
     this.write({ 'both.code-workspace': JSON.stringify({ folders }) }, this.scratch);
-    await this.load(`workspace=${join(this.scratch, 'both.code-workspace')}`);
+    // Now and then, the workbench opens a workspace without its folders.
+    await until(async () => {
+      await this.page.goto(`${this.address}?workspace=${this.scratch}/both.code-workspace`);
+      const row = this.page.locator('.explorer-item', { hasText: basename(path) });
+      await row.waitFor({ timeout: PATIENCE / 3 });
+    });
     await this.trust();
+    await until(() => this.driver.connections > connections);
   }
 
   async trust(): Promise<void> {
