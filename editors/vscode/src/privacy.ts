@@ -60,6 +60,7 @@ export function addPrivacy(commands: Commands): void {
       const words = ['log', 'show', '--last', EVENTS_SHOWN];
       await commands.tell(await commands.needing('onyx-airgap'), 'Activity log', words);
       await vscode.commands.executeCommand('cursorBottom');
+      await vscode.commands.executeCommand('cursorLineStart'); // Where the times are.
     },
     async exportAudit() {
       const server = await commands.needing('onyx-airgap');
