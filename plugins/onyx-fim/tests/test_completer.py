@@ -1,5 +1,6 @@
 import gc
 import tracemalloc
+from itertools import pairwise
 
 import pytest
 
@@ -261,8 +262,9 @@ def test_memory_stays_flat_over_many_edits(scratch, editor):
 
     tracemalloc.start()
     try:
-        settled = used_after(40)
-        assert used_after(80) - settled < 60_000
+        # A leak shows in every stretch. A table of the interpreter's that grows shows in one.
+        used = map(used_after, [40, 80, 80])
+        assert any(after - before < 60_000 for before, after in pairwise(used))
     finally:
         tracemalloc.stop()
 

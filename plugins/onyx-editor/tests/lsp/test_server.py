@@ -1,6 +1,7 @@
 import gc
 import json
 import tracemalloc
+from itertools import pairwise
 
 import psutil
 import pytest
@@ -124,8 +125,9 @@ def test_edits_leave_nothing_behind(serve):
     held_after(10)
     tracemalloc.start()
     try:
-        before = held_after(10)
-        assert held_after(200) - before < 50_000
+        # A leak shows in every stretch. A table of the interpreter's that grows shows in one.
+        held = map(held_after, [10, 200, 200])
+        assert any(after - before < 50_000 for before, after in pairwise(held))
     finally:
         tracemalloc.stop()
 
