@@ -15,9 +15,7 @@ export class Panel {
   static async focused(bench: Workbench): Promise<Panel> {
     const panel = new Panel(await bench.webview('chat'));
     await panel.frame.getByRole('button', { name: /^Model: / }).waitFor();
-    // VS Code focuses a webview again from a timer of 50 ms, and keys are lost while it does.
-    await bench.execute('noop');
-    await bench.page.evaluate('new Promise((resolve) => setTimeout(resolve, 100))');
+    await bench.focusHasSettled();
     await panel.frame.waitForFunction('document.hasFocus()');
     return panel;
   }

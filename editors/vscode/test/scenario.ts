@@ -63,4 +63,5 @@ async function reset(bench: Workbench): Promise<void> {
     await bench.execute('workbench.action.closeAllEditors');
     return (await bench.page.locator('.tabs-container .tab').count()) === 0;
   });
+  await bench.focusHasSettled();
 }

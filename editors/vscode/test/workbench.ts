@@ -279,6 +279,12 @@ export class Workbench {
     }
   }
 
+  /** VS Code focuses a webview again from a timer of 50 ms. That loses keys, and closes menus. */
+  async focusHasSettled(): Promise<void> {
+    await this.execute('noop');
+    await this.page.evaluate('new Promise((resolve) => setTimeout(resolve, 100))');
+  }
+
   /** Waits until the active editor holds this text. */
   async holds(text: string): Promise<void> {
     await until(async () => assert.equal(await this.text(), text));
