@@ -29,3 +29,4 @@ def piped_text(host: Host) -> str:
         return read_stdin()
     finally:
         sign.cancel()
+        sign.join()

@@ -62,3 +62,4 @@ def _exchange(onyx: Onyx, url: str, action: str, fields: dict[str, str]) -> tupl
         ) from None
     finally:
         timer.cancel()
+        timer.join()
